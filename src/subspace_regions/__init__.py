@@ -1,0 +1,54 @@
+"""Confidence regions for the singular subspaces of a low-rank matrix in trace regression."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from . import theory
+from .checks import ConvergenceWarning
+from .designs import RankOneDesign
+from .designs.families import make_data
+from .estimators.fit import LackOfFitWarning, fit
+from .estimators.identification import NotIdentifiedError
+from .estimators.result import Fit
+from .geometry import projection_distance2
+from .regions.region import Region
+from .solvers.nuclear import solve_nuclear
+from .solvers.reference import solve_admm, solve_cvxpy
+
+if TYPE_CHECKING:
+    from .simulation.engine import replicate
+    from .simulation.trace_regression import simulate
+
+__version__ = "0.1.0"
+
+# These need pandas or matplotlib, and load on first use.
+_DEFERRED = {
+    "replicate": "simulation.engine",
+    "simulate": "simulation.trace_regression",
+}
+
+__all__ = [
+    "ConvergenceWarning",
+    "Fit",
+    "LackOfFitWarning",
+    "NotIdentifiedError",
+    "RankOneDesign",
+    "Region",
+    "fit",
+    "make_data",
+    "projection_distance2",
+    "replicate",
+    "simulate",
+    "solve_admm",
+    "solve_cvxpy",
+    "solve_nuclear",
+    "theory",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module(".plots", __name__)
+    if name in _DEFERRED:
+        return getattr(import_module(f".{_DEFERRED[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""Estimators: from a design and a response to a `Fit`."""

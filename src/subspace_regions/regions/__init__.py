@@ -1,0 +1,1 @@
+"""Confidence regions: sets of subspace pairs, defined by their distance from the estimate."""

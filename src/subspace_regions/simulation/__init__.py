@@ -1,0 +1,1 @@
+"""Monte Carlo experiments: replications, the engine that runs them, and stored studies."""

@@ -1,0 +1,90 @@
+"""Run independent replications in parallel, each on its own random stream."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from .. import checks
+
+Row = dict[str, Any]
+Experiment = Callable[[np.random.Generator], Row]
+#: An experiment, its seed, and the numbers of the replications to run.
+Batch = tuple[Experiment, int | tuple[int, ...], range]
+
+
+class ReplicationWarning(UserWarning):
+    """Some replications failed or did not converge."""
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _run_batch(experiment: Experiment, seed: int | tuple[int, ...], indices: range) -> pd.DataFrame:
+    rows = []
+    # One thread each: workers do not compete, and rounding does not depend on their number.
+    with _thread_pools().limit(limits=1):
+        for index in indices:
+            rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(index,)))
+            try:
+                row = {"status": "ok", **experiment(rng)}
+            except (ValueError, ArithmeticError) as error:
+                row = {"status": "failed", "error": f"{type(error).__name__}: {error}"}
+            rows.append({"replication": index, **row})
+    return pd.DataFrame(rows)
+
+
+def run_batches(batches: list[Batch], n_jobs: int, progress: bool) -> Iterator[pd.DataFrame]:
+    """Yield each batch's table in order. An active joblib backend, such as Dask's, is used."""
+    if checks.integer("n_jobs", n_jobs, -joblib.cpu_count()) == 0:
+        raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
+    tables = joblib.Parallel(n_jobs, return_as="generator", batch_size=1)(
+        joblib.delayed(_run_batch)(*batch) for batch in batches
+    )
+    total = sum(len(indices) for *_, indices in batches)
+    with tqdm(total=total, disable=not progress, unit=" replications", delay=2) as bar:
+        for table in tables:
+            bar.update(len(table))
+            yield table
+
+
+def spans(count: int, size: int) -> list[range]:
+    """Split range(count) into consecutive pieces of at most `size`."""
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def combined(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Join batches. A failed replication has no numbers, and counts as not covered."""
+    table = pd.concat(tables, ignore_index=True)
+    for name in table:
+        if pd.api.types.infer_dtype(table[name]) == "boolean":
+            table[name] = table[name].eq(True)
+    errors = table.pop("error").fillna("") if "error" in table else ""
+    return table.assign(error=errors).astype({"error": str})
+
+
+def replicate(
+    experiment: Experiment, replications: int, seed: int = 0, n_jobs: int = 1, progress: bool = True
+) -> pd.DataFrame:
+    """Call ``experiment(rng)``, which returns a dict, many times; return one row for each call.
+
+    Replication i always gets the same generator, so the table does not depend on `n_jobs`, and a
+    longer run extends a shorter one. A replication that raises a numerical or value error stays
+    in the table, with `status` "failed" and the message in `error`, and a warning counts them.
+    """
+    count, seed = checks.integer("replications", replications, 1), checks.integer("seed", seed, 0)
+    batches: list[Batch] = [(experiment, seed, s) for s in spans(count, min(50, -(-count // 8)))]
+    table = combined(run_batches(batches, n_jobs, progress))
+    if trouble := table.status[table.status != "ok"].value_counts().to_dict():
+        first = next(filter(None, table.error), "none")
+        message = f"of {count} replications, {trouble}; see `status`. First error: {first}"
+        warnings.warn(message, ReplicationWarning, stacklevel=2)
+    return table

@@ -1,0 +1,183 @@
+"""One replication of trace regression, and `simulate`, which repeats it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .. import checks, theory
+from ..checks import Array
+from ..designs import Design, LazyGaussianDesign
+from ..designs.families import DESIGNS, NOISES, Truth, draw_design, draw_noise, draw_truth
+from ..estimators.debias import debias, fit_halves
+from ..estimators.fit import METHODS
+from ..estimators.refit import refit
+from ..estimators.result import Fit
+from ..geometry import operator_norm, projection_distance2
+from ..regions.paper import UndefinedRegionError
+from ..solvers.structures import General
+from .engine import Row, replicate
+
+
+def coverage_row(fit: Fit, U: Array, V: Array, level: float) -> Row:
+    """Compare a fit and its ball with the true subspaces."""
+    ball = fit.region(level)
+    comparable = fit.rank in (0, U.shape[1])
+    return {
+        "status": "ok" if fit.converged else "not converged",
+        "loss": projection_distance2(fit.U, fit.V, U, V),
+        "bound": ball.upper,
+        "whole_space": ball.is_whole_space,
+        "covered": comparable and ball.contains(U, V),
+        "pvalue": fit.pvalue(U, V) if comparable else 0.0,
+    }
+
+
+@dataclass(frozen=True)
+class TraceRegression:
+    """The settings of `simulate`. Calling it with a generator runs one replication."""
+
+    m1: int
+    m2: int
+    singular_values: Sequence[float] | Array
+    sigma: float
+    n: int
+    method: str = "debias"
+    penalty: float | None = None
+    level: float = 0.95
+    design: str = "gaussian"
+    noise: str = "gaussian"
+    engine: str = "auto"
+    select_rank: bool = False
+    details: bool = False
+
+    def __post_init__(self) -> None:
+        rank = len(theory.spectrum(self.singular_values, self.m1, self.m2))
+        checks.positive("sigma", self.sigma)
+        checks.integer("n", self.n, General(self.m1, self.m2).dimension(rank) // 2 + 2)
+        checks.level(self.level)
+        checks.choice("method", self.method, METHODS)
+        checks.choice("design", self.design, DESIGNS)
+        checks.choice("noise", self.noise, NOISES)
+        checks.choice("engine", self.engine, ("auto", "fast", "plain"))
+        checks.flag("select_rank", self.select_rank)
+        if self.engine == "fast" and not self._can_be_lazy:
+            raise ValueError("engine='fast' needs design='gaussian' and 'debias' or 'crossfit'")
+        if checks.flag("details", self.details) and self.method != "debias":
+            raise ValueError("details=True needs method='debias'")
+        if self.penalty is not None:
+            checks.positive("penalty", self.penalty)
+            checks.choice("with a penalty, method", self.method, ("debias", "crossfit"))
+        if self.engine == "plain" or not self._can_be_lazy:
+            checks.within_limit("a drawn design", 2 * self.n * self.m1 * self.m2)
+
+    @property
+    def _can_be_lazy(self) -> bool:
+        return self.design == "gaussian" and self.method != "refit"
+
+    def _measure(self, design: Design, M: Array, rng: np.random.Generator) -> tuple[Design, Array]:
+        signal = design.forward(M)
+        return design, signal + draw_noise(self.noise, signal, self.sigma, rng)
+
+    def _half(self, rng: np.random.Generator) -> Design:
+        if self._can_be_lazy and self.engine != "plain":
+            return LazyGaussianDesign(self.n, self.m1, self.m2, rng)
+        return draw_design(self.design, self.n, self.m1, self.m2, rng)
+
+    def __call__(self, rng: np.random.Generator) -> Row:
+        truth = draw_truth(self.m1, self.m2, self.singular_values, rng)
+        rank = len(truth.singular_values)
+        given = None if self.select_rank else rank
+        if self.method == "refit":
+            design = draw_design(self.design, 2 * self.n, self.m1, self.m2, rng)
+            _, y = self._measure(design, truth.M, rng)
+            fit = refit(design, y, given, General(self.m1, self.m2), True, 0, test_fit=False)
+        else:
+            first, second = (self._measure(self._half(rng), truth.M, rng) for _ in range(2))
+            fit = fit_halves(first, second, self.method, given, self.penalty)
+
+        row = coverage_row(fit, truth.U, truth.V, self.level)
+        row |= {"rank": fit.rank, "sigma2_hat": fit.sigma**2}
+        row |= {"pilot_error": np.nan, "statistic": np.nan}
+        row |= {"bound_paper": np.nan, "covered_paper": False}
+        estimates = np.r_[fit.singular_values, np.full(rank, np.nan)]
+        row |= {f"singular_value_{k + 1}": estimates[k] for k in range(rank)}
+        if fit.pilot is not None:
+            row["pilot_error"] = np.sum((truth.M - fit.pilot) ** 2)
+            with suppress(UndefinedRegionError):
+                centre, scale = fit.paper_moments()
+                shell = fit.region(self.level, kind="paper")
+                row["statistic"], row["bound_paper"] = (row["loss"] - centre) / scale, shell.upper
+                row["covered_paper"] = fit.rank == rank and shell.contains(truth.U, truth.V)
+            if self.details:
+                row |= _details(truth, fit.matrix, fit.pilot, *second)
+        return row
+
+
+def _details(truth: Truth, estimate: Array, pilot: Array, design: Design, y: Array) -> Row:
+    """Split the error as in (3.3), and measure the estimators that the paper sets aside."""
+    M, U, values, V = truth
+    Z1 = design.adjoint(y - design.forward(M)) / len(y)
+    Z2 = estimate - M - Z1
+    first, second = (theory.linear_term(U, values, V, Z) for Z in (Z1, Z2))
+    row = {
+        "z1_norm": float(operator_norm(Z1)),
+        "z2_norm": float(operator_norm(Z2)),
+        "z_norm": float(operator_norm(Z1 + Z2)),
+        "linear": 2 * np.sum((first + second) ** 2),
+        "linear_1": np.sum(first**2),
+        "linear_2": np.sum(second**2),
+        "linear_cross": np.sum(first * second),
+    }
+    for name, matrix in (("pilot_loss", pilot), ("naive_loss", debias(0 * M, design, y)[0])):
+        point = General(*M.shape).decompose(matrix, len(values))
+        row[name] = projection_distance2(point.U, point.V, U, V)
+    return row
+
+
+def simulate(
+    m1: int,
+    m2: int,
+    singular_values: ArrayLike,
+    sigma: float,
+    n: int,
+    replications: int,
+    method: str = "debias",
+    penalty: float | None = None,
+    level: float = 0.95,
+    seed: int = 0,
+    n_jobs: int = 1,
+    *,
+    design: str = "gaussian",
+    noise: str = "gaussian",
+    engine: str = "auto",
+    select_rank: bool = False,
+    details: bool = False,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Repeat the whole experiment, with a new matrix and N = 2n new measurements each time.
+
+    `design` and `noise` are as in `make_data`. The "fast" engine reveals a Gaussian design lazily,
+    which is exact in law, and the "plain" one draws it; "auto" is fast wherever that applies.
+    `select_rank` hides the rank from the fit. Streams and failures are as in `replicate`.
+
+    Each row holds `status`, `loss` (dist²), `rank`, `singular_value_1`, …, `sigma2_hat`, and the
+    ball's `bound`, `whole_space`, `covered` and `pvalue`. For "debias" it also holds `pilot_error`
+    (‖Δ‖²), `statistic` (T̂), and Corollary 17's `bound_paper` and `covered_paper`; where that
+    region is undefined, the statistic is NaN and the replication counts as a miss.
+
+    `details` adds `z1_norm`, `z2_norm` and `z_norm` (operator norms in (3.3)), `linear`
+    (‖L_N(E)‖², which is twice `linear_1` + `linear_2` + 2 `linear_cross`, the terms of Lemmas 19
+    to 21), and the losses `pilot_loss` of the first stage and `naive_loss` of Remark 1.
+
+    >>> simulate(12, 10, [4, 2], sigma=0.5, n=300, replications=3).status.tolist()
+    ['ok', 'ok', 'ok']
+    """
+    values = theory.spectrum(singular_values, m1, m2)
+    experiment = TraceRegression(
+        m1, m2, values, sigma, n, method, penalty, level, design, noise, engine, select_rank, details
+    )
+    return replicate(experiment, replications, seed, n_jobs, progress)

@@ -1,0 +1,1 @@
+"""Solvers for the nuclear-norm problem (3.1) and for least squares at a fixed rank."""

@@ -1,0 +1,112 @@
+"""The objects and formulas of the paper's sections 4 and 8, as functions of the truth."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import checks
+from .checks import Array
+
+
+def paper_spectrum(rank: int) -> Array:
+    """Return the singular values 2^r, …, 4, 2 of the paper's experiments (section 6)."""
+    return 2.0 ** np.arange(checks.integer("rank", rank, 1), 0, -1)
+
+
+def spectrum(singular_values: ArrayLike, m1: int, m2: int) -> Array:
+    """Return valid singular values for an m1 × m2 matrix, largest first."""
+    values = checks.numbers("singular_values", np.atleast_1d(singular_values), 1)
+    if values.min() <= 0:
+        raise ValueError(f"singular_values must be positive, not {values.tolist()}")
+    if len(values) > min(checks.integer("m1", m1, 1), checks.integer("m2", m2, 1)):
+        raise ValueError(f"a {m1} × {m2} matrix cannot have {len(values)} singular_values")
+    return np.sort(values)[::-1]
+
+
+def dilation(A: ArrayLike) -> Array:
+    """Return the symmetric matrix [[0, A], [Aᵀ, 0]] of section 4."""
+    A = checks.numbers("A", A, 2)
+    m1, m2 = A.shape
+    return np.block([[np.zeros((m1, m1)), A], [A.T, np.zeros((m2, m2))]])
+
+
+def _eigenpairs(M: ArrayLike, rank: int) -> tuple[Array, Array]:
+    """Return the eigenvalues ±λ_k of the dilation of M, and its eigenvectors θ_±k."""
+    left, values, right = np.linalg.svd(checks.numbers("M", M, 2), full_matrices=False)
+    rank = checks.integer("rank", rank, 1, int(np.sum(values > 1e-13 * values[0])))
+    U, V = left[:, :rank], right[:rank].T
+    return np.r_[values[:rank], -values[:rank]], np.block([[U, U], [V, -V]]) / np.sqrt(2)
+
+
+def projector(M: ArrayLike, rank: int) -> Array:
+    """Return the projector diag(UUᵀ, VVᵀ) of section 4.1, for M's leading singular vectors."""
+    _, vectors = _eigenpairs(M, rank)
+    return vectors @ vectors.T
+
+
+def inverse_power(M: ArrayLike, rank: int, power: int) -> Array:
+    """Return the factor of (8.1): C to the given power, or I − P for power zero."""
+    values, vectors = _eigenpairs(M, rank)
+    weighted = vectors / values ** checks.integer("power", power, 0) @ vectors.T
+    return weighted if power else np.eye(len(vectors)) - weighted
+
+
+def series_terms(M: ArrayLike, Z: ArrayLike, rank: int, order: int) -> Iterator[Array]:
+    """Yield the terms S_1, …, S_order of (8.1), for the perturbation E = dilation(Z).
+
+    Their sum tends to ``projector(M + Z) − projector(M)`` when λ_r > 4‖Z‖. Products that share
+    a length and a total power are summed as they grow, so the cost is cubic in `order` although
+    S_k has (2k choose k) summands.
+    """
+    if np.shape(Z) != np.shape(M):
+        raise ValueError(f"Z must have M's shape {np.shape(M)}, not {np.shape(Z)}")
+    E = dilation(Z)
+    powers = range(checks.integer("order", order, 1) + 1)
+    factors = [(-1 if power else 1) * inverse_power(M, rank, power) for power in powers]
+    by_power = factors
+    for k in powers[1:]:
+        extended = [product @ E for product in by_power]
+        by_power = [sum(extended[j] @ factors[s - j] for j in range(s + 1)) for s in powers]
+        yield -by_power[k]
+
+
+def linear_term(U: Array, singular_values: Array, V: Array, Z: Array) -> Array:
+    """Return the two blocks of P⊥ E C as one (m1 + m2) × r matrix with the same norm.
+
+    Twice its squared norm is ‖L_N(E)‖² of Lemma 4. U and V are the true singular vectors.
+    """
+    left, right = Z @ V, Z.T @ U
+    return np.vstack([left - U @ (U.T @ left), right - V @ (V.T @ right)]) / singular_values
+
+
+def _scales(m1: int, m2: int, values: ArrayLike, sigma: float, n: int) -> tuple[int, Array]:
+    """Return m⋆ and the weights σ²/(n λ_k²)."""
+    values = spectrum(values, m1, m2)
+    weights = (checks.positive("sigma", sigma) / values) ** 2 / checks.integer("n", n, 1)
+    return m1 + m2 - 2 * len(values), weights
+
+
+def expected_loss(m1: int, m2: int, singular_values: ArrayLike, sigma: float, n: int) -> float:
+    """Return 2 m⋆ σ² ‖Λ⁻¹‖² / n, the leading term of the mean loss in (4.2).
+
+    >>> round(expected_loss(100, 100, [16, 8, 4, 2], 0.1, 2000), 7)
+    0.0006375
+    """
+    m_star, weights = _scales(m1, m2, singular_values, sigma, n)
+    return float(2 * m_star * weights.sum())
+
+
+def loss_deviation(m1: int, m2: int, singular_values: ArrayLike, sigma: float, n: int) -> float:
+    """Return √8 σ² ‖Λ⁻²‖ √m⋆ / n, the standard deviation in Theorem 9."""
+    m_star, weights = _scales(m1, m2, singular_values, sigma, n)
+    return float(np.sqrt(8 * m_star) * np.linalg.norm(weights))
+
+
+def lemma19_draws(
+    m1: int, m2: int, singular_values: ArrayLike, sigma: float, n: int, size: int, seed: int = 0
+) -> Array:
+    """Draw ‖P⊥ E₁ C‖² from its exact law in Lemma 19, which needs no matrix."""
+    m_star, weights = _scales(m1, m2, singular_values, sigma, n)
+    rng = np.random.default_rng(seed)
+    return rng.chisquare(n, size) / n * (rng.chisquare(m_star, (size, len(weights))) @ weights)
