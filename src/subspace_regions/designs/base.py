@@ -48,6 +48,15 @@ class StoredDesign(Design):
     def products(self, U: Array, V: Array) -> tuple[Array, Array]:
         """Return (X_i V)ᵀ and (X_i* U)ᵀ for every i, with shapes (N, r, m1) and (N, r, m2)."""
 
+    def forward_factors(self, U: Array, V: Array) -> Array:
+        """Return the forward map of U V*."""
+        return self.forward(U @ V.conj().T)
+
+    def adjoint_factors(self, weights: Array, U: Array, V: Array) -> tuple[Array, Array]:
+        """Return G V and G* U, where G is the adjoint of `weights`."""
+        matrix = self.adjoint(weights)
+        return matrix @ V, matrix.conj().T @ U
+
     def adjoints(self, weights: Array) -> Array:
         """Return the adjoint of each row of `weights`."""
         return np.array([self.adjoint(row) for row in weights])

@@ -57,14 +57,11 @@ class LazyGaussianDesign(Design):
     def _product(self, vector: Array, side: _Revealed, other: _Revealed) -> Array:
         known, new = np.zeros(side.count), vector
         whole = length = np.linalg.norm(vector)
-        # Gram–Schmidt, repeated while cancellation spoils it. A solver's query lies mostly along
-        # its last few, so taking those out first usually saves a full pass.
-        for start in (max(side.count - 3, 0), 0, 0, 0):
-            part = side.queries[start:] @ new
-            known[start:] += part
-            new = new - part @ side.queries[start:]
+        for _ in range(3):  # Gram–Schmidt, repeated while cancellation spoils it
+            part = side.queries @ new
+            known, new = known + part, new - part @ side.queries
             before, length = length, np.linalg.norm(new)
-            if start == 0 and length >= 0.7 * before:
+            if length >= 0.7 * before:
                 break
         product = known @ side.images
         if length <= 1e-13 * whole:

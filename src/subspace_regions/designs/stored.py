@@ -101,18 +101,29 @@ class RankOneDesign(StoredDesign):
     def adjoint(self, weights: Array) -> Array:
         return (self.left.T * weights) @ self.right.conj()
 
+    def _sides(self, U: Array, V: Array) -> tuple[Array, Array]:
+        return (self.left @ U.conj()).conj(), (self.right @ V.conj()).conj()
+
+    def forward_factors(self, U: Array, V: Array) -> Array:
+        return np.vecdot(*self._sides(U, V)).real
+
+    def adjoint_factors(self, weights: Array, U: Array, V: Array) -> tuple[Array, Array]:
+        a, b = self._sides(U, V)
+        return self.left.T @ (weights[:, None] * b), self.right.T @ (weights[:, None] * a)
+
     def rows(self, index: Array | slice) -> "RankOneDesign":
-        return RankOneDesign(self.left[index], self.right[index])
+        part = copy(self)
+        part.left, part.right = self.left[index], self.right[index]
+        part.shape = (len(part.left), *self.shape[1:])
+        return part
 
     def toarray(self) -> Array:
         checks.within_limit("the dense form of X", int(np.prod(self.shape)))
         return self.left[:, :, None] * self.right[:, None, :].conj()
 
     def products(self, U: Array, V: Array) -> tuple[Array, Array]:
-        return (
-            (self.right @ V.conj()).conj()[:, :, None] * self.left[:, None, :],
-            (self.left @ U.conj()).conj()[:, :, None] * self.right[:, None, :],
-        )
+        a, b = self._sides(U, V)
+        return b[:, :, None] * self.left[:, None, :], a[:, :, None] * self.right[:, None, :]
 
 
 def as_design(X: ArrayLike | Design) -> Design:

@@ -60,11 +60,10 @@ def _listed(indices: Array) -> str:
 
 def require_identified(problem: Problem, rank: int) -> None:
     """Raise, with the likeliest cause, if the design fails at a generic matrix of this rank."""
-    rng, design = np.random.default_rng(0), problem.design
-    real, imaginary = rng.standard_normal((2, *design.shape[1:]))
-    point = problem.structure.decompose(real + 1j * imaginary if design.is_complex else real, rank)
-    if State(problem, point).inverse_gram is not None:
+    generic = problem.random_state(rank, np.random.default_rng(0))
+    if generic.inverse_gram is not None:
         return
+    design, point = problem.design, generic.point
     cause = (
         f"its measurements span too few directions for {problem.structure.dimension(rank)} "
         "parameters. Add different measurements (repeats do not help), or lower the rank"

@@ -6,7 +6,8 @@ from .. import checks
 from ..checks import Array
 from ..designs import StoredDesign
 from ..regions.ball import LossLaw
-from ..solvers.fixed_rank import Problem, State, descend, grow
+from ..solvers.fixed_rank import Problem, State
+from ..solvers.search import climb, descend, grow, restarted, truncated
 from ..solvers.structures import Structure
 from .identification import NotIdentifiedError, require_identified, whitened
 from .rank import RankTest, residual_test
@@ -27,24 +28,19 @@ def _spare_rows(count: int, structure: Structure, rank: int, intercept: bool) ->
     return count - p - intercept
 
 
-def _best_fit(problem: Problem, rank: int) -> tuple[State, bool]:
-    """Climb to the rank one component at a time, then converge."""
-    state = grow(problem.origin())
-    while state.point.rank < rank:
-        state = grow(descend(state, max_steps=1)[0])
-    return descend(state)
-
-
-def _selected_fit(problem: Problem, rng: np.random.Generator) -> tuple[State, bool, list[RankTest]]:
+def _selected_fit(problem: Problem, rng: np.random.Generator) -> tuple[State, list[RankTest]]:
     """Add components until the residuals look like noise, or the rows run out."""
-    state, converged = problem.origin(), True
+    state = problem.origin()
     tests = [residual_test(problem, state, rng)]
     while tests[-1].rejects:
         if _spare_rows(len(problem.y), problem.structure, len(tests), problem.intercept) < 1:
             break
-        state, converged = descend(grow(state))
+        previous, state = state, restarted(descend(grow(state)), rng)
+        # A spare component lets a fit out of a local minimum, and is then no longer needed.
+        if previous.point.rank and (lower := truncated(state)).loss < 0.99 * previous.loss:
+            state, tests = descend(lower), tests[:-1]
         tests.append(residual_test(problem, state, rng))
-    return state, converged, tests
+    return state, tests
 
 
 def refit(
@@ -65,9 +61,9 @@ def refit(
         )
     problem, rng = whitened(design, y, structure, intercept), np.random.default_rng(seed)
     if rank is None:
-        state, converged, tests = _selected_fit(problem, rng)
+        state, tests = _selected_fit(problem, rng)
     else:
-        (state, converged), tests = _best_fit(problem, rank), []
+        state, tests = restarted(descend(climb(problem, rank)), rng), []
 
     final = unwhitened(state)
     point, count = final.point, len(y)
@@ -78,9 +74,11 @@ def refit(
     sandwich = Sandwich.at(final)
     noise = sandwich.noise()
     sizes = np.abs(point.values)
-    law = noise.loss_law(sizes) if determined and converged else LossLaw()
-    if point.rank and sizes[-1] < 1e-11 * sizes[0]:
-        law = LossLaw()  # noise-free data of a lower rank
+    law = noise.loss_law(sizes) if determined and state.converged else LossLaw()
+    if rank is not None and (np.any(sizes < 2 * noise.edges) or state.is_exact):
+        # A component this close to the edge must earn its place against the next lower rank.
+        tests.append(residual_test(problem, descend(truncated(state)), rng))
+        law = law if tests[0].rejects else LossLaw()
     if rank is not None and test_fit:
         tests.append(residual_test(problem, final, rng))
 
@@ -99,7 +97,7 @@ def refit(
         fitted=y - final.residual,
         residuals=final.residual.copy(),
         measurements=count,
-        converged=converged,
+        converged=state.converged,
         law=law,
         linear_forms=sandwich if law.mean < np.inf else None,
     )

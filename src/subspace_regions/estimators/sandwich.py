@@ -11,6 +11,12 @@ from ..solvers.fixed_rank import Problem, State
 from ..solvers.structures import Point, Structure
 
 
+def weighted_gram(rows: Array, weights: Array) -> Array:
+    """Return Σ weights_i rows_i rows_iᵀ by symmetric products, which cost half as much."""
+    plus, minus = (rows[w > 0] * np.sqrt(w[w > 0, None]) for w in (weights, -weights))
+    return plus.T @ plus - minus.T @ minus
+
+
 def block_noise(structure: Structure, rank: int, covariance: Array) -> Noise:
     """Summarise a known covariance of the tangent coordinates for the ball."""
     basis, blocks = structure.basis(rank), structure.blocks(rank).astype(float)
@@ -66,14 +72,14 @@ class Sandwich:
         # leverage, and two steps towards the unbiased variances undo most of it. With even
         # leverages the effect cancels.
         for _ in range(2 if leverage.std() > 0.02 * spare.mean() else 0):
-            borrowed = np.vecdot(pull @ ((J.T * variances) @ J), pull)
+            borrowed = np.vecdot(pull @ weighted_gram(J, variances), pull)
             variances = plain + (spare > 1e-6) * (variances * np.vecdot(pull, J) - borrowed) / spare
         return cls(state.problem.structure, state.point, pull, spare, plain, variances)
 
     def noise(self) -> Noise:
         """Summarise the covariance for the ball, allowing for its own error."""
         rank = self.point.rank
-        noise = block_noise(self.structure, rank, (self.pull.T * self.variances) @ self.pull)
+        noise = block_noise(self.structure, rank, weighted_gram(self.pull, self.variances))
         reach = self.pull**2 @ self.structure.blocks(rank).T.astype(float)
         totals = np.maximum(noise.totals, self.plain @ reach / 2)
         # One large error raises the loss and its estimate together, so a row's own square cancels,

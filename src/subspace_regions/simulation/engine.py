@@ -28,7 +28,8 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _run_batch(experiment: Experiment, seed: int | tuple[int, ...], indices: range) -> pd.DataFrame:
+def _run_batch(position: int, batch: Batch) -> tuple[int, pd.DataFrame]:
+    experiment, seed, indices = batch
     rows = []
     # One thread each: workers do not compete, and rounding does not depend on their number.
     with _thread_pools().limit(limits=1):
@@ -39,21 +40,21 @@ def _run_batch(experiment: Experiment, seed: int | tuple[int, ...], indices: ran
             except (ValueError, ArithmeticError) as error:
                 row = {"status": "failed", "error": f"{type(error).__name__}: {error}"}
             rows.append({"replication": index, **row})
-    return pd.DataFrame(rows)
+    return position, pd.DataFrame(rows)
 
 
-def run_batches(batches: list[Batch], n_jobs: int, progress: bool) -> Iterator[pd.DataFrame]:
-    """Yield each batch's table in order. An active joblib backend, such as Dask's, is used."""
+def run_batches(batches: list[Batch], n_jobs: int, progress: bool) -> Iterator[tuple[int, pd.DataFrame]]:
+    """Yield each batch's position and table as it ends, on joblib's active backend."""
     if checks.integer("n_jobs", n_jobs, -joblib.cpu_count()) == 0:
         raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
-    tables = joblib.Parallel(n_jobs, return_as="generator", batch_size=1)(
-        joblib.delayed(_run_batch)(*batch) for batch in batches
+    tables = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(
+        joblib.delayed(_run_batch)(*numbered) for numbered in enumerate(batches)
     )
     total = sum(len(indices) for *_, indices in batches)
     with tqdm(total=total, disable=not progress, unit=" replications", delay=2) as bar:
-        for table in tables:
+        for position, table in tables:
             bar.update(len(table))
-            yield table
+            yield position, table
 
 
 def spans(count: int, size: int) -> list[range]:
@@ -82,7 +83,8 @@ def replicate(
     """
     count, seed = checks.integer("replications", replications, 1), checks.integer("seed", seed, 0)
     batches: list[Batch] = [(experiment, seed, s) for s in spans(count, min(50, -(-count // 8)))]
-    table = combined(run_batches(batches, n_jobs, progress))
+    tables = dict(run_batches(batches, n_jobs, progress))
+    table = combined(tables[position] for position in range(len(batches)))
     if trouble := table.status[table.status != "ok"].value_counts().to_dict():
         first = next(filter(None, table.error), "none")
         message = f"of {count} replications, {trouble}; see `status`. First error: {first}"

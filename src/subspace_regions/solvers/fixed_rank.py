@@ -1,6 +1,6 @@
-"""Least squares over matrices of a fixed rank, by damped Gauss–Newton and Newton steps."""
+"""Least squares over matrices of a fixed rank, and its local model at a point."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,16 @@ class Problem:
     def centred(self, values: Array) -> Array:
         return values - values.mean(axis=0) if self.intercept else values
 
+    def predict(self, point: Point) -> Array:
+        """Return ⟨X_i, M⟩ for the M that a point stands for."""
+        return self.design.forward_factors(self.left @ point.U * point.values, self.right @ point.V)
+
+    def adjoint_products(self, weights: Array, U: Array, V: Array) -> tuple[Array, Array]:
+        """Return G V and G* U, where G is Σ weights_i X_i in the variables W."""
+        GV, GU = self.design.adjoint_factors(weights, self.left @ U, self.right @ V)
+        GV, GU = self.left.conj().T @ GV, self.right.conj().T @ GU
+        return ((GV + GU) / 2,) * 2 if self.structure.hermitian else (GV, GU)
+
     def adjoints(self, weights: Array) -> Array:
         """Return Σ_i weights[b, i] X_i for each b, in the variables W."""
         matrices = self.left.conj().T @ self.design.adjoints(weights) @ self.right
@@ -37,6 +47,14 @@ class Problem:
         """Return the state at rank zero."""
         return State(self, Point(self.left[:, :0], np.zeros(0), self.right[:, :0]))
 
+    def random_state(self, rank: int, rng: np.random.Generator) -> "State":
+        """Return a generic point, whose predictions are about a tenth the size of y."""
+        real, imaginary = rng.standard_normal((2, *self.design.shape[1:]))
+        matrix = real + 1j * imaginary if self.design.is_complex else real
+        state = State(self, self.structure.decompose(matrix, rank))
+        scale = 0.1 * (np.std(self.y) or 1.0) / (np.std(state.fitted) or 1.0)
+        return State(self, replace(state.point, values=scale * state.point.values))
+
 
 class State:
     """A point of a problem, with its residual and its linear model, each computed once."""
@@ -44,14 +62,14 @@ class State:
     def __init__(self, problem: Problem, point: Point) -> None:
         self.problem, self.point = problem, point
         self.basis = problem.structure.basis(point.rank)
-        self.fitted = np.zeros(len(problem.y))
-        if point.rank:
-            U, V = problem.left @ point.U, problem.right @ point.V
-            self._products = problem.design.products(U, V)
-            weights = (U * point.values).T.conj().ravel()
-            self.fitted = (self._products[0].reshape(len(problem.y), -1) @ weights).real
+        self.fitted = problem.predict(point) if point.rank else np.zeros(len(problem.y))
         self.residual = problem.centred(problem.y - self.fitted)
         self.loss = float(self.residual @ self.residual)
+        self.converged = point.rank == 0
+
+    def settled(self) -> "State":
+        self.converged = True
+        return self
 
     @property
     def is_exact(self) -> bool:
@@ -70,15 +88,15 @@ class State:
         if self.point.rank == 0:
             return jacobian
         left, right = problem.left @ self.frames[0], problem.right @ self.frames[1]
+        U, V = left[:, : self.point.rank], right[:, : self.point.rank]
         for start in range(0, len(jacobian), 512):
-            XV, XU = (part[start : start + 512] for part in self._products)
+            XV, XU = problem.design.rows(slice(start, start + 512)).products(U, V)
             flat = problem.structure.in_frames(
                 XV.reshape(-1, len(left)), XU.reshape(-1, len(right)), left, right
             )
             columns = basis.component * flat.shape[1] + basis.position
             chosen = flat.reshape(len(XV), -1).take(columns, axis=1)
             jacobian[start : start + 512] = (chosen * basis.unit.conj()).real
-        del self._products
         if problem.intercept:
             jacobian -= jacobian.mean(axis=0)
         return jacobian
@@ -94,7 +112,7 @@ class State:
         if not np.all(lengths > 1e-12 * lengths.max(initial=0)):
             return None
         scale = np.outer(lengths, lengths)
-        if not _is_positive(self.gram / scale - 1e-13 * np.eye(len(scale))):
+        if not is_positive(self.gram / scale - 1e-13 * np.eye(len(scale))):
             return None
         return np.linalg.inv(self.gram / scale) / scale
 
@@ -118,71 +136,24 @@ class State:
         ]
 
     def moved(self, step: Array) -> "State":
-        """Step along the tangent space, then truncate back to the rank."""
+        """Take a step that is given in the tangent coordinates."""
         structure, point, basis = self.problem.structure, self.point, self.basis
         size = structure.m1 if structure.hermitian else structure.m1 + structure.m2
         moves = np.zeros((size, point.rank), basis.unit.dtype)
         np.add.at(moves, (basis.position, basis.component), step * basis.unit)
-        B, C = structure.turns(moves, *self.frames)
+        return self.shifted(*structure.turns(moves, *self.frames))
+
+    def shifted(self, B: Array, C: Array) -> "State":
+        """Add the tangent matrix B V* + U C*, then truncate back to the rank."""
+        structure, point = self.problem.structure, self.point
         tall, wide = np.c_[point.U * point.values + B, point.U], np.c_[point.V, C]
         total = Point(tall, np.ones(2 * point.rank), wide)
         return State(self.problem, structure.refactor(total, point.rank))
 
 
-def _is_positive(matrix: Array) -> bool:
+def is_positive(matrix: Array) -> bool:
     try:
         np.linalg.cholesky(matrix)
     except np.linalg.LinAlgError:
         return False
     return True
-
-
-def grow(state: State) -> State:
-    """Raise the rank by one, along the leading direction of the residual's gradient."""
-    problem, point = state.problem, state.point
-    # Clipping keeps a few large measurements from choosing the direction.
-    limit = 2 * np.abs(state.residual).mean()
-    gradient = problem.adjoints(problem.centred(np.clip(state.residual, -limit, limit))[None])[0]
-    left, right = (frame[:, point.rank :] for frame in state.frames)
-    top = problem.structure.decompose(left.conj().T @ gradient @ right, 1)
-    direction = Point(left @ top.U, np.ones(1), right @ top.V)
-    image = problem.centred(State(problem, direction).fitted)
-    length = image @ state.residual / (image @ image or 1.0)
-    return State(
-        problem,
-        Point(np.c_[point.U, direction.U], np.r_[point.values, length], np.c_[point.V, direction.V]),
-    )
-
-
-def descend(state: State, tol: float = 1e-3, max_steps: int = 200) -> tuple[State, bool]:
-    """Return the nearest minimum, and whether it was reached.
-
-    The search ends with a step that gains less than `tol` times the noise variance. Far from the
-    minimum it takes Gauss–Newton steps, and near it Newton steps, which converge fast at weak
-    signal too. A step that gains too little is damped, as in Levenberg–Marquardt.
-    """
-    damping, near = 1e-11, False
-    for _ in range(max_steps):
-        if state.is_exact:
-            return state, True
-        gradient = state.residual @ state.jacobian
-        ridge = np.trace(state.gram) / len(gradient) * np.eye(len(gradient))
-        hessian = state.gram
-        if near and np.all(state.point.values):
-            bending = state.bending()
-            options = (state.gram - share * bending for share in (1, 0.8, 0.5))
-            hessian = next((h for h in options if _is_positive(h + damping * ridge)), state.gram)
-        enough = tol * state.loss / len(state.residual)
-        while True:
-            step = np.linalg.solve(hessian + damping * ridge, gradient)
-            promised = 2 * gradient @ step - step @ hessian @ step
-            trial = state.moved(step)
-            gain = state.loss - trial.loss
-            if promised <= enough and (damping < 1e-6 or gain <= 0):
-                return (trial if gain > -enough else state), True
-            if gain > 0.05 * promised:
-                break
-            damping = max(4 * damping, 1e-3)
-        damping = max(damping / (30 if gain > 0.7 * promised else 1.5), 1e-11)
-        state, near = trial, gain < 0.1 * state.loss
-    return state, False

@@ -9,8 +9,9 @@ from ..designs import Design
 from .nuclear import descend
 from .problem import Iterate, Solution, shrink
 
-#: The relative duality gap of a first stage. Its own statistical error is far larger.
-PILOT_TOL = 1e-3
+#: The relative duality gap of a first stage. The gap is a loose bound: the objective's error is
+#: near its square, and far below the statistical error.
+PILOT_TOL = 3e-3
 
 
 @lru_cache
@@ -31,7 +32,7 @@ def threshold_factor(n: int, m1: int, m2: int) -> float:
     return float(max(np.sqrt(large) + 0.4 * np.sqrt(small), affordable))
 
 
-def solve_scale_free(design: Design, y: Array, start: Array | None = None) -> Solution:
+def solve_scale_free(design: Design, y: Array) -> Solution:
     """Solve (3.1) at the penalty 2·t·‖residual‖/n, by approximate message passing.
 
     The iteration thresholds the debiased estimate (3.2) and reuses the same rows. Adding back a
@@ -41,7 +42,7 @@ def solve_scale_free(design: Design, y: Array, start: Array | None = None) -> So
     """
     n = len(y)
     factor = 2 * threshold_factor(*design.shape) / n
-    current = Iterate.at(design, y, np.zeros(design.shape[1:]) if start is None else start)
+    current = Iterate.at(design, y, np.zeros(design.shape[1:]))
     fast = design.single_precision()
     message, field = current.residual, current.descent / 2
     # Noise-free data drive the residual to zero, and the penalty needs a floor.
@@ -58,14 +59,15 @@ def solve_scale_free(design: Design, y: Array, start: Array | None = None) -> So
         if not size < 3 * ceiling or size < 10 * floor:
             break
         best = min(best, size)
-        if np.linalg.norm(move) <= 10 * PILOT_TOL * threshold:
+        onsager = min(_divergence(values, threshold, max(design.shape[1:])) / n, 0.98)
+        # Convergence slows as the Onsager share nears 1, and a small move then means less.
+        if np.linalg.norm(move) <= max(0.4 * (1 - onsager) ** 2, 0.02) * threshold:
             solution = current.certified(y, factor * size, norm, iteration, PILOT_TOL)
             if solution.converged and fast is not design:
                 current = Iterate.at(design, y, matrix)
                 solution = current.certified(y, factor * size, norm, iteration, PILOT_TOL)
             if solution.converged:
                 return solution
-        onsager = min(_divergence(values, threshold, max(design.shape[1:])) / n, 0.98)
         message = current.residual + onsager * message
         field = current.descent / 2 + onsager * field
     return descend(design, y, factor * max(min(best, size), floor), PILOT_TOL, 5000)
