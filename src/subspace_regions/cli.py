@@ -8,6 +8,8 @@ from pathlib import Path
 
 from . import __version__, checks
 from .estimators.fit import METHODS, fit
+from .files.reading import load
+from .files.writing import check_destination, save
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,8 +49,6 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _fit(args: argparse.Namespace) -> None:
-    from .files import check_destination, load, save
-
     checks.level(args.level)
     if args.out:
         if args.out.exists() and args.out.samefile(args.file):

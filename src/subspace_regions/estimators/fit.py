@@ -1,6 +1,7 @@
 """The entry point: check the input, choose the estimator, and report what went wrong."""
 
 import warnings
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from .debias import Pilot, fit_halves
 from .refit import refit
 from .result import Fit
 
+AnyFit = TypeVar("AnyFit", bound=Fit)
 METHODS = ("refit", "debias", "crossfit")
 
 
@@ -98,7 +100,7 @@ def _structure(name: str, design: StoredDesign) -> Structure:
     return General(m1, m2)
 
 
-def reported(result: Fit) -> Fit:
+def reported(result: AnyFit) -> AnyFit:
     """Return the fit, after a warning for each reason to distrust it."""
     if not result.converged:
         message = f"the solver behind method={result.method!r} did not converge"

@@ -16,6 +16,7 @@ import pandas as pd
 import yaml
 
 from .. import checks
+from ..files.writing import write_arrays
 from .engine import Batch, Experiment, combined, run_batches, spans
 
 FORMAT_VERSION = 1
@@ -108,15 +109,11 @@ def _digest(value: Any) -> str:
 
 
 def _write(path: Path, table: pd.DataFrame, about: dict[str, Any]) -> None:
-    """Write a whole file or none, so that a kill cannot leave half of one."""
     arrays: dict[str, Any] = {"__about__": json.dumps({"format_version": FORMAT_VERSION, **about})}
     for name, column in table.items():
         kind = {"f": np.float32, "O": str}.get(column.dtype.kind)
         arrays[str(name)] = np.asarray(column.tolist(), kind)
-    draft = path.with_suffix(".draft")
-    with draft.open("wb") as file:
-        np.savez_compressed(file, **arrays)
-    draft.replace(path)
+    write_arrays(path, arrays)
 
 
 def _read(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -179,7 +176,8 @@ def run_study(
         for number, (cell, experiment) in enumerate(zip(study.cells, experiments))
         for span in spans(study.replications, BATCH_SIZE)
     }
-    left = [part for part in parts if not part.exists()]
+    # All cells advance together, so the progress bar's forecast is a fair one.
+    left = sorted((p for p in parts if not p.exists()), key=lambda p: parts[p][1][2].start)
     clock = time.perf_counter()
     for index, table in run_batches([parts[part][1] for part in left], n_jobs, progress):
         if study.columns and (table.status != "failed").any():

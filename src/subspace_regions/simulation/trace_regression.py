@@ -36,6 +36,20 @@ def coverage_row(fit: Fit, U: Array, V: Array, level: float) -> Row:
     }
 
 
+def paper_row(fit: Fit, U: Array, V: Array, level: float) -> Row:
+    """Compare Corollary 17's region with the true subspaces. An undefined region is a miss."""
+    if fit.method == "debias":
+        with suppress(UndefinedRegionError):
+            centre, scale = fit.paper_moments()
+            shell = fit.region(level, kind="paper")
+            return {
+                "statistic": (projection_distance2(fit.U, fit.V, U, V) - centre) / scale,
+                "bound_paper": shell.upper,
+                "covered_paper": fit.rank == U.shape[1] and shell.contains(U, V),
+            }
+    return {"statistic": np.nan, "bound_paper": np.nan, "covered_paper": False}
+
+
 @dataclass(frozen=True)
 class TraceRegression:
     """The settings of `simulate`. Calling it with a generator runs one replication."""
@@ -100,18 +114,13 @@ class TraceRegression:
             fit = fit_halves(first, second, self.method, given, self.penalty)
 
         row = coverage_row(fit, truth.U, truth.V, self.level)
-        row |= {"rank": fit.rank, "sigma2_hat": fit.sigma**2}
-        row |= {"pilot_error": np.nan, "statistic": np.nan}
-        row |= {"bound_paper": np.nan, "covered_paper": False}
+        row |= paper_row(fit, truth.U, truth.V, self.level)
+        row |= {"rank": fit.rank, "sigma2_hat": fit.sigma**2, "pilot_error": np.nan}
+        row["noise_edge"] = fit.noise_edges[-1] if fit.rank else np.nan
         estimates = np.r_[fit.singular_values, np.full(rank, np.nan)]
         row |= {f"singular_value_{k + 1}": estimates[k] for k in range(rank)}
         if fit.pilot is not None:
             row["pilot_error"] = np.sum((truth.M - fit.pilot) ** 2)
-            with suppress(UndefinedRegionError):
-                centre, scale = fit.paper_moments()
-                shell = fit.region(self.level, kind="paper")
-                row["statistic"], row["bound_paper"] = (row["loss"] - centre) / scale, shell.upper
-                row["covered_paper"] = fit.rank == rank and shell.contains(truth.U, truth.V)
             if self.details:
                 row |= _details(truth, fit.matrix, fit.pilot, *second)
         return row
@@ -164,8 +173,8 @@ def simulate(
     which is exact in law, and the "plain" one draws it; "auto" is fast wherever that applies.
     `select_rank` hides the rank from the fit. Streams and failures are as in `replicate`.
 
-    Each row holds `status`, `loss` (dist²), `rank`, `singular_value_1`, …, `sigma2_hat`, and the
-    ball's `bound`, `whole_space`, `covered` and `pvalue`. For "debias" it also holds `pilot_error`
+    Each row holds `status`, `loss` (dist²), `rank`, `singular_value_1`, …, `sigma2_hat`, the last
+    component's `noise_edge`, and the ball's `bound`, `whole_space`, `covered` and `pvalue`. For "debias" it also holds `pilot_error`
     (‖Δ‖²), `statistic` (T̂), and Corollary 17's `bound_paper` and `covered_paper`; where that
     region is undefined, the statistic is NaN and the replication counts as a miss.
 

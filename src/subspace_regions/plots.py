@@ -1,0 +1,147 @@
+"""Pictures of a fit. Each function returns its matplotlib figure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from . import checks
+from .checks import Array
+from .estimators.result import Fit
+from .geometry import orthonormal
+from .solvers.structures import completed
+
+#: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+
+
+def use_style() -> None:
+    """Give all later figures the book's style."""
+    settings = {
+        "figure.figsize": (6.4, 3.4),
+        "figure.dpi": 110,
+        "figure.constrained_layout.use": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "lines.markersize": 5,
+    }
+    sns.set_theme("notebook", "ticks", COLOURS, "DejaVu Sans", font_scale=0.85, rc=settings)
+
+
+def _axes(ax: Axes | None, **settings: Any) -> Axes:
+    return ax or plt.subplots(layout="constrained", **settings)[1]
+
+
+def spectrum(fit: Fit, ax: Axes | None = None) -> Any:
+    """Draw the singular values against the size that noise alone would give them."""
+    ax = _axes(ax)
+    kept = np.arange(1, fit.rank + 1)
+    ax.plot(kept, fit.singular_values, "o", color=COLOURS[0], label="kept", zorder=3)
+    if fit.method in ("debias", "crossfit"):
+        rest = np.linalg.svdvals(fit.matrix)[fit.rank :]
+        ax.plot(fit.rank + 1 + np.arange(len(rest)), rest, ".", color="0.5", label="left out")
+        edge = fit.sigma * np.sqrt(fit.matrix.shape).sum() / np.sqrt(len(fit.residuals))
+        ax.axhline(edge, color=COLOURS[1], ls="--", label="noise edge")
+    elif fit.rank:
+        ax.hlines(fit.noise_edges, kept - 0.4, kept + 0.4, COLOURS[1], "--", label="noise edge")
+    else:
+        ax.set_title("No component stands out from the noise")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="component", ylabel="singular value", ylim=(0, 1.08 * ax.get_ylim()[1]))
+    ax.legend()
+    return ax.figure
+
+
+def loadings(
+    fit: Fit, rows: Sequence[str] | None = None, columns: Sequence[str] | None = None
+) -> Any:
+    """Draw the entries of each singular vector. `rows` and `columns` name those of M."""
+    if fit.rank == 0:
+        raise ValueError("a fit of rank 0 has no loadings")
+    panels = [("U", "row", fit.U, rows), ("V", "column", fit.V, columns)]
+    if np.iscomplexobj(fit.U):
+        panels = [("Re U", "row", fit.U.real, rows), ("Im U", "row", fit.U.imag, rows)]
+    elif fit.structure == "hermitian":
+        panels = panels[:1]
+    figure, axes = plt.subplots(1, len(panels), sharey=True, squeeze=False, layout="constrained")
+    for ax, (symbol, side, vectors, names) in zip(axes[0], panels):
+        places, width = np.arange(len(vectors)), 0.8 / fit.rank
+        for k, vector in enumerate(vectors.T):
+            offset, colour = (k + 0.5) * width - 0.4, COLOURS[k % len(COLOURS)]
+            ax.bar(places + offset, vector, width, color=colour, lw=0, label=f"component {k + 1}")
+        ax.axhline(0, color="0.3", lw=0.6)
+        ax.set(xlabel=f"{side} of M", ylabel=f"entry of {symbol}")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if names is not None:
+            if len(names) != len(vectors):
+                raise ValueError(f"{side}s has {len(names)} names, but M has {len(vectors)} {side}s")
+            ax.set_xticks(places, list(map(str, names)), rotation=90, parse_math=False)
+    if fit.rank > 1:
+        entries = axes[0, 0].get_legend_handles_labels()
+        figure.legend(*entries, loc="outside upper center", ncols=min(fit.rank, 4))
+    return figure
+
+
+def residuals(fit: Fit) -> Any:
+    """Draw the residuals against the fitted values, and against normal quantiles."""
+    from scipy.special import ndtri
+
+    figure, (left, right) = plt.subplots(1, 2, sharey=True, layout="constrained")
+    left.plot(fit.fitted, fit.residuals, ".", color=COLOURS[0], alpha=0.5, mew=0)
+    left.axhline(0, color="0.2", lw=1)
+    left.set(xlabel="fitted value", ylabel="residual")
+    quantiles = ndtri((np.arange(len(fit.residuals)) + 0.5) / len(fit.residuals))
+    right.plot(quantiles, np.sort(fit.residuals), ".", color=COLOURS[0], mew=0)
+    right.plot(quantiles, fit.residuals.std() * quantiles, color="0.2", lw=1)
+    right.set(xlabel="normal quantile")
+    return figure
+
+
+def _circle(polar: ArrayLike, azimuth: ArrayLike) -> Array:
+    """Project points of a sphere whose pole is tilted towards the viewer; hide those behind."""
+    polar, azimuth = np.broadcast_arrays(polar, azimuth)
+    x, y, z = np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)
+    up, depth = 0.5 * z + np.sqrt(0.75) * y, np.sqrt(0.75) * z - 0.5 * y
+    return np.array([x, up]) / np.where(depth < 0, np.maximum(np.hypot(x, up), 1e-9), 1)
+
+
+def rank_one_region(
+    fit: Fit,
+    level: float = 0.95,
+    side: str = "U",
+    truth: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Any:
+    """Draw the directions of u (or v) that a rank-one region allows, as a cap on the sphere.
+
+    Beyond three dimensions the picture is a slice through the estimate and `truth`, so the
+    cap's angle and the angle to `truth` are both exact.
+    """
+    if fit.rank != 1:
+        raise ValueError(f"rank_one_region needs a fit of rank 1, not {fit.rank}")
+    centre, angle = getattr(fit, checks.choice("side", side, ("U", "V"))), fit.region(level).max_angle
+    ax, turn = _axes(ax, figsize=(5.6, 3.4)), np.linspace(0, 2 * np.pi, 241)
+    for polar in np.radians(range(15, 180, 15)):
+        ax.plot(*_circle(polar, turn), color="0.85", lw=0.6)
+    for azimuth in np.radians(range(0, 360, 30)):
+        ax.plot(*_circle(turn / 2, azimuth), color="0.85", lw=0.6)
+    ax.plot(np.cos(turn), np.sin(turn), color="0.4", lw=1)
+    label = f"{100 * level:g}% region, {np.degrees(angle):.1f}°"
+    ax.fill(*_circle(angle, turn), fc=(COLOURS[0], 0.3), ec=COLOURS[0], label=label, zorder=3)
+    ax.plot(*_circle(0, 0), "o", color=COLOURS[0], label="estimate", zorder=4)
+    if truth is not None:
+        parts = completed(centre).conj().T @ orthonormal("truth", truth)[:, 0]
+        parts = parts * np.exp(-1j * np.angle(parts[0]))
+        azimuth = np.arctan2(parts[-1].real, parts[1].real)
+        point = _circle(np.arccos(min(parts[0].real, 1)), azimuth)
+        ax.plot(*point, "*", color=COLOURS[1], ms=10, label="truth", zorder=5)
+    ax.set(aspect="equal", xlim=(-1.03, 1.03), ylim=(-1.03, 1.03))
+    ax.set_axis_off()
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax.figure
