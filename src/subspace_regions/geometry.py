@@ -55,4 +55,6 @@ def operator_norm(matrices: Array) -> Array:
     """Return the largest singular value of a matrix, or of each matrix in a stack."""
     adjoints = matrices.conj().swapaxes(-1, -2)
     tall = matrices.shape[-2] >= matrices.shape[-1]
-    return np.sqrt(np.linalg.eigvalsh(adjoints @ matrices if tall else matrices @ adjoints)[..., -1])
+    return np.sqrt(
+        np.linalg.eigvalsh(adjoints @ matrices if tall else matrices @ adjoints)[..., -1]
+    )

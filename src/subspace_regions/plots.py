@@ -80,7 +80,9 @@ def loadings(
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         if names is not None:
             if len(names) != len(vectors):
-                raise ValueError(f"{side}s has {len(names)} names, but M has {len(vectors)} {side}s")
+                raise ValueError(
+                    f"{side}s has {len(names)} names, but M has {len(vectors)} {side}s"
+                )
             ax.set_xticks(places, list(map(str, names)), rotation=90, parse_math=False)
     if fit.rank > 1:
         entries = axes[0, 0].get_legend_handles_labels()
@@ -125,7 +127,10 @@ def rank_one_region(
     """
     if fit.rank != 1:
         raise ValueError(f"rank_one_region needs a fit of rank 1, not {fit.rank}")
-    centre, angle = getattr(fit, checks.choice("side", side, ("U", "V"))), fit.region(level).max_angle
+    centre, angle = (
+        getattr(fit, checks.choice("side", side, ("U", "V"))),
+        fit.region(level).max_angle,
+    )
     ax, turn = _axes(ax, figsize=(5.6, 3.4)), np.linspace(0, 2 * np.pi, 241)
     for polar in np.radians(range(15, 180, 15)):
         ax.plot(*_circle(polar, turn), color="0.85", lw=0.6)

@@ -67,7 +67,7 @@ def series_terms(M: ArrayLike, Z: ArrayLike, rank: int, order: int) -> Iterator[
     by_power = factors
     for k in powers[1:]:
         extended = [product @ E for product in by_power]
-        by_power = [sum(extended[j] @ factors[s - j] for j in range(s + 1)) for s in powers]
+        by_power = [np.sum(np.matmul(extended[: s + 1], factors[s::-1]), axis=0) for s in powers]
         yield -by_power[k]
 
 

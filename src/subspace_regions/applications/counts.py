@@ -66,7 +66,9 @@ def _table(counts: Counts, reverse_bits: bool) -> dict[str, Array]:
                 )
             row[index[key]] += round(value)
         if not any(outcomes.values()):
-            raise ValueError(f"the counts of setting {setting!r} total zero; leave that setting out")
+            raise ValueError(
+                f"the counts of setting {setting!r} total zero; leave that setting out"
+            )
     return table
 
 

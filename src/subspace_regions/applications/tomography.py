@@ -102,7 +102,9 @@ class _Model:
         # An eigenvalue θ of the background shows as θ + s²/θ, and below 2s is lost in the noise.
         s = np.sqrt(self.variances.mean())
         visible = self.background > 2 * s
-        spikes = visible * (self.background + np.sqrt(visible * (self.background**2 - 4 * s**2))) / 2
+        spikes = (
+            visible * (self.background + np.sqrt(visible * (self.background**2 - 4 * s**2))) / 2
+        )
         gaps = point.values[:, None] - np.r_[np.zeros(point.rank), spikes]
         if point.rank == 0 or gaps.min() <= 0 or not self.state.converged:
             return LossLaw()
@@ -115,7 +117,9 @@ class _Model:
     @property
     def matrix(self) -> Array:
         point = self.state.point
-        return point.matrix + self.leftover + np.eye(self.size) * (1 - point.values.sum()) / self.size
+        return (
+            point.matrix + self.leftover + np.eye(self.size) * (1 - point.values.sum()) / self.size
+        )
 
     def __call__(self, A: Array) -> tuple[float, float, float]:
         """Estimate ⟨A, ρ⟩ from the measured expectations, and from the model for the others."""
@@ -123,7 +127,7 @@ class _Model:
         modelled = self.pull @ (weights[self.missing] @ self.outside.jacobian)
         variance = self.data.covariance((weights[self.data.measured] + modelled)[:, None]).item()
         variance += self.unseen * (np.sum(weights[self.missing] ** 2) + modelled @ modelled)
-        return np.vdot(A, self.matrix).real, variance, self.data.shots.sum()
+        return float(np.vdot(A, self.matrix).real), variance, self.data.shots.sum()
 
 
 def _require_identified(model: _Model, law: LossLaw) -> None:

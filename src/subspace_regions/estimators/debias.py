@@ -43,7 +43,9 @@ def first_stage(sample: Sample, penalty: float | None, pilot: Pilot | None) -> t
     result: Any = pilot(X, y.copy()) if callable(pilot) else pilot
     matrix = checks.numbers("pilot", getattr(result, "matrix", result), 2).copy()
     if matrix.shape != design.shape[1:]:
-        raise ValueError(f"pilot must give a matrix of shape {design.shape[1:]}, not {matrix.shape}")
+        raise ValueError(
+            f"pilot must give a matrix of shape {design.shape[1:]}, not {matrix.shape}"
+        )
     return matrix, getattr(result, "converged", True)
 
 
@@ -58,7 +60,8 @@ class _DebiasedForms:
     def __call__(self, A: Array) -> tuple[float, float, float]:
         rows = sum(n for _, n in self.folds)
         along = sum(n * np.vdot(A, self.matrix - pilot) ** 2 for pilot, n in self.folds)
-        return np.vdot(A, self.matrix), np.vdot(A, A) * self.variance + along / rows**2, rows
+        variance = np.vdot(A, A) * self.variance + along / rows**2
+        return float(np.vdot(A, self.matrix)), float(variance), rows
 
 
 def fit_halves(

@@ -25,7 +25,10 @@ def whitened(design: StoredDesign, y: Array, structure: Structure, intercept: bo
     if structure.hermitian:
         left = right = _whitener(sides[0] + sides[1], intercept, "row and column")
     else:
-        left, right = _whitener(sides[0], intercept, "row"), _whitener(sides[1], intercept, "column")
+        left, right = (
+            _whitener(sides[0], intercept, "row"),
+            _whitener(sides[1], intercept, "column"),
+        )
     # Each side has divided out the units of X, and once is enough.
     units = np.sqrt(np.linalg.norm(sides[0]) / np.sqrt(sides[0].size))
     return Problem(design, y, structure, intercept, left * units, right * units)
@@ -68,7 +71,10 @@ def require_identified(problem: Problem, rank: int) -> None:
         f"its measurements span too few directions for {problem.structure.dimension(rank)} "
         "parameters. Add different measurements (repeats do not help), or lower the rank"
     )
-    if problem.intercept and State(replace(problem, intercept=False), point).inverse_gram is not None:
+    if (
+        problem.intercept
+        and State(replace(problem, intercept=False), point).inverse_gram is not None
+    ):
         cause = (
             "some combination of its entries, such as a constant pixel, never varies and cannot "
             "be told from the intercept. Use intercept=False, or make it vary"

@@ -140,7 +140,9 @@ class Fit:
         """Return the predictions of the rank-r estimate for a new design."""
         design = as_design(X)
         if design.shape[1:] != self.matrix.shape:
-            raise ValueError(f"X holds matrices of shape {design.shape[1:]}, not {self.matrix.shape}")
+            raise ValueError(
+                f"X holds matrices of shape {design.shape[1:]}, not {self.matrix.shape}"
+            )
         return self.intercept + design.forward(Point(self.U, self.values, self.V).matrix)
 
     def summary(self, level: float = 0.95) -> Summary:

@@ -100,4 +100,4 @@ class Sandwich:
         variance = max(reach @ self.variances, reach @ self.plain / 2)
         shares = reach * self.plain / (reach @ self.plain or 1.0)
         degrees = 2 * self.spare.mean() / (shares @ shares or 1.0)
-        return np.vdot(A, self.point.matrix).real, variance, max(degrees, 1)
+        return float(np.vdot(A, self.point.matrix).real), variance, max(degrees, 1)

@@ -1,5 +1,6 @@
 """The report on a fit, as text, HTML and plain data."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     from .result import Fit
 
-Table = list[tuple[str, ...]]
+Table = Sequence[tuple[str, ...]]
 
 
 class Summary(str):
@@ -35,8 +36,8 @@ def _notes(fit: "Fit", is_whole_space: bool) -> list[str]:
         )
     if fit.lack_of_fit:
         notes.append(
-            f"Lack of fit: the data show more than {fit.rank} component(s), so the region may miss. "
-            "Raise the rank."
+            f"Lack of fit: the data show more than {fit.rank} component(s), so the region may "
+            "miss. Raise the rank."
         )
     if not fit.converged:
         notes.append("The solver did not converge.")

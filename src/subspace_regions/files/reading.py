@@ -72,7 +72,7 @@ def _require(names: Sequence[str], found: Collection[str], path: Path) -> None:
 def _read_npz(path: Path, names: Sequence[str]) -> list[Array]:
     npy = np.lib.format
     try:
-        with np.lib.npyio.NpzFile(path) as arrays, zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
             _require(names, arrays.files, path)
             for name in names:
                 with archive.open(f"{name}.npy") as member:

@@ -70,7 +70,7 @@ class Noise:
         return 2 * np.r_[ratio / square, 1 / (ratio * square)]
 
     def loss_law(self, singular_values: Array) -> LossLaw:
-        """Match a scaled F law to the loss, a weighted sum of chi-squares with estimated weights."""
+        """Match a scaled F law to the loss: a sum of chi-squares with estimated weights."""
         if len(singular_values) == 0 or np.any(singular_values - self.errors <= self.edges):
             return LossLaw()
         weights = self._weights(singular_values)

@@ -114,7 +114,9 @@ class Deconvolution:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        checks.integer("N", self.N, checks.integer("m1", self.m1, 1) + checks.integer("m2", self.m2, 1))
+        checks.integer(
+            "N", self.N, checks.integer("m1", self.m1, 1) + checks.integer("m2", self.m2, 1)
+        )
         checks.positive("sigma", self.sigma)
         checks.choice("kind", self.kind, ("bilinear", "circular"))
 

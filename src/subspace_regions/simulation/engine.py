@@ -43,7 +43,9 @@ def _run_batch(position: int, batch: Batch) -> tuple[int, pd.DataFrame]:
     return position, pd.DataFrame(rows)
 
 
-def run_batches(batches: list[Batch], n_jobs: int, progress: bool) -> Iterator[tuple[int, pd.DataFrame]]:
+def run_batches(
+    batches: list[Batch], n_jobs: int, progress: bool
+) -> Iterator[tuple[int, pd.DataFrame]]:
     """Yield each batch's position and table as it ends, on joblib's active backend."""
     if checks.integer("n_jobs", n_jobs, -joblib.cpu_count()) == 0:
         raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")

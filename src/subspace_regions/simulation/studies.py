@@ -156,7 +156,11 @@ def run_study(
     the file that a study of measured data would otherwise fetch.
     """
     path = Path(path)
-    study, result, waiting = Study.read(path), path.with_suffix(".npz"), path.with_suffix(".partial")
+    study, result, waiting = (
+        Study.read(path),
+        path.with_suffix(".npz"),
+        path.with_suffix(".partial"),
+    )
     experiments = [study.build(cell, Path(data) if data else None) for cell in study.cells]
     versions = {name: metadata.version(name) for name in ("subspace-regions", "numpy", "scipy")}
     folder = waiting / _digest([vars(study) | {"replications": None}, versions])
@@ -172,7 +176,10 @@ def run_study(
 
     folder.mkdir(parents=True, exist_ok=True)
     parts: dict[Path, tuple[int, Batch]] = {
-        folder / f"{number}-{span.start}-{span.stop}.npz": (number, (experiment, study.stream(cell), span))
+        folder / f"{number}-{span.start}-{span.stop}.npz": (
+            number,
+            (experiment, study.stream(cell), span),
+        )
         for number, (cell, experiment) in enumerate(zip(study.cells, experiments))
         for span in spans(study.replications, BATCH_SIZE)
     }
@@ -190,6 +197,8 @@ def run_study(
 
     tables, notes = zip(*map(_read, parts))
     seconds = round(sum(note["seconds"] for note in notes), 1)
-    _write(result, combined(tables), {"study": vars(study), "versions": versions, "seconds": seconds})
+    _write(
+        result, combined(tables), {"study": vars(study), "versions": versions, "seconds": seconds}
+    )
     shutil.rmtree(waiting)
     return load_study(result)

@@ -174,9 +174,9 @@ def simulate(
     `select_rank` hides the rank from the fit. Streams and failures are as in `replicate`.
 
     Each row holds `status`, `loss` (dist²), `rank`, `singular_value_1`, …, `sigma2_hat`, the last
-    component's `noise_edge`, and the ball's `bound`, `whole_space`, `covered` and `pvalue`. For "debias" it also holds `pilot_error`
-    (‖Δ‖²), `statistic` (T̂), and Corollary 17's `bound_paper` and `covered_paper`; where that
-    region is undefined, the statistic is NaN and the replication counts as a miss.
+    component's `noise_edge`, and the ball's `bound`, `whole_space`, `covered` and `pvalue`. For
+    "debias" it also holds `pilot_error` (‖Δ‖²), `statistic` (T̂), and Corollary 17's `bound_paper`
+    and `covered_paper`. Where that region is undefined, T̂ is NaN and it counts as a miss.
 
     `details` adds `z1_norm`, `z2_norm` and `z_norm` (operator norms in (3.3)), `linear`
     (‖L_N(E)‖², which is twice `linear_1` + `linear_2` + 2 `linear_cross`, the terms of Lemmas 19
@@ -187,6 +187,18 @@ def simulate(
     """
     values = theory.spectrum(singular_values, m1, m2)
     experiment = TraceRegression(
-        m1, m2, values, sigma, n, method, penalty, level, design, noise, engine, select_rank, details
+        m1,
+        m2,
+        values,
+        sigma,
+        n,
+        method,
+        penalty,
+        level,
+        design,
+        noise,
+        engine,
+        select_rank,
+        details,
     )
     return replicate(experiment, replications, seed, n_jobs, progress)

@@ -19,7 +19,9 @@ def grow(state: State) -> State:
     length = image @ state.residual / (image @ image or 1.0)
     return State(
         problem,
-        Point(np.c_[point.U, direction.U], np.r_[point.values, length], np.c_[point.V, direction.V]),
+        Point(
+            np.c_[point.U, direction.U], np.r_[point.values, length], np.c_[point.V, direction.V]
+        ),
     )
 
 

@@ -1,0 +1,7 @@
+"""What the book's notebooks share: their parameters, their evidence and their displays."""
+
+from .display import slider, table
+from .evidence import Estimate, mean, slope, stored, verdicts
+from .parameters import begin
+
+__all__ = ["Estimate", "begin", "mean", "slider", "slope", "stored", "table", "verdicts"]

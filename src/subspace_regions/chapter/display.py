@@ -1,0 +1,80 @@
+"""Tables and sliders that show in Jupyter, in the built site with no network, and in print."""
+
+import base64
+import io
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text, the first of which is the header."""
+
+    rows: list[list[str]]
+
+    def __repr__(self) -> str:
+        return "\n".join(" | ".join(row) for row in self.rows)
+
+    def _repr_markdown_(self) -> str:
+        rows = [[re.sub(r"([\\`*_<>\[\]|$&{}:~@])", r"\\\1", c) for c in row] for row in self.rows]
+        rows.insert(1, [":--"] * len(rows[0]))
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _text(value: Any) -> str:
+    return (
+        f"{value:.3g}" if isinstance(value, float | np.floating) else " ".join(str(value).split())
+    )
+
+
+def table(rows: Iterable[Mapping[str, Any]]) -> Table:
+    """Return a table with a row for each dict. Floats get three digits, and text stays text."""
+    records = list(rows)
+    return Table([list(records[0]), *([_text(v) for v in row.values()] for row in records)])
+
+
+@dataclass(frozen=True)
+class Slider:
+    """Pictures, of which a range input shows one. Print shows the middle one."""
+
+    frames: list[str]
+    labels: list[str]
+    alt: str
+
+    def __repr__(self) -> str:
+        return f"Slider({', '.join(self.labels)})"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        images = "".join(
+            f'<img src="data:image/png;base64,{frame}" alt="{escape(f"{self.alt}, at {label}")}" '
+            f'style="max-width:100%;display:{"none" if index else "block"}">'
+            for index, (frame, label) in enumerate(zip(self.frames, self.labels))
+        )
+        show = (
+            "this.parentNode.querySelectorAll('img').forEach((image, index) => "
+            "image.style.display = index == this.value ? 'block' : 'none')"
+        )
+        html = (
+            f'<div class="slider">{images}<input type="range" value="0" min="0" '
+            f'max="{len(self.frames) - 1}" aria-label="{escape(self.alt)}" autocomplete="off" '
+            f'style="width:90%;margin:.5em 5%" oninput="{show}"></div>'
+        )
+        return {"text/html": html, "image/png": self.frames[len(self.frames) // 2]}
+
+
+def slider(draw: Callable[[Any], Any], values: Sequence[Any], name: str, alt: str) -> Slider:
+    """Call ``draw(value)``, which makes a figure, for each value; return a slider over them."""
+    frames, labels = [], [f"{name} = {_text(value)}" for value in values]
+    for value, label in zip(values, labels):
+        draw(value)
+        plt.suptitle(label)
+        plt.savefig(picture := io.BytesIO(), format="png", dpi=100)
+        plt.close()
+        frames.append(base64.b64encode(picture.getvalue()).decode())
+    return Slider(frames, labels, alt)

@@ -1,0 +1,119 @@
+"""Read a notebook's parameters as papermill passes them, and stop at an impossible one."""
+
+import ast
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import checks, theory
+from ..applications.counts import MAX_QUBITS
+from ..designs.families import NOISES
+from ..plots import use_style
+from .display import Table, table
+
+
+def _literal(name: str, value: Any) -> Any:
+    """Undo papermill's habit of passing lists, "false" and "1e-3" as text."""
+    if isinstance(value, list | tuple):
+        return [_literal(name, entry) for entry in value]
+    if not isinstance(value, str):
+        return value
+    words = {"true": True, "false": False, "none": None, "null": None}
+    try:
+        return words[value.lower()] if value.lower() in words else ast.literal_eval(value.strip())
+    except (ValueError, SyntaxError):
+        raise ValueError(f"{name} must be a number, a list, true or false, not {value!r}") from None
+
+
+def _whole(name: str, value: Any, low: int, high: int | None = None) -> int:
+    whole = isinstance(value, float) and value.is_integer()
+    return checks.integer(name, int(value) if whole else value, low, high)
+
+
+def _sizes(name: str, values: Any) -> list[float]:
+    sizes = [checks.positive(name, value) for value in np.atleast_1d(values).tolist()]
+    checks.integer(f"the length of {name}", len(sizes), 1)
+    return sorted(sizes, reverse=True)
+
+
+def _share(name: str, value: Any) -> float:
+    if value != 0 and checks.positive(name, value) >= 1:
+        raise ValueError(f"{name} must be a share from 0 to below 1, not {value}")
+    return float(value)
+
+
+def _file(name: str, value: Any) -> str:
+    if not Path(value).is_file():
+        raise FileNotFoundError(f"{name}: there is no file {value} (seen from {Path.cwd()})")
+    return str(value)
+
+
+_LEAST = {"m": 3, "m1": 3, "m2": 3, "rank": 1, "n": 4, "N": 4, "shots": 1, "side": 4, "seed": 0}
+_LEAST |= {"replications": 20, "n_jobs": -1, "sample_axis": -3}
+_NUMERIC: dict[str, Callable[[str, Any], Any]] = {
+    **{name: partial(_whole, low=low) for name, low in _LEAST.items()},
+    "qubits": partial(_whole, low=2, high=MAX_QUBITS),
+    "sigma": checks.positive,
+    "level": lambda _, value: checks.level(value),
+    "background": _share,
+    "singular_values": _sizes,
+    "weights": _sizes,
+    "shape": lambda _, value: value,
+    **dict.fromkeys(("reverse_bits", "is_complex", "intercept"), checks.flag),
+}
+_TEXT: dict[str, Callable[[str, Any], Any]] = {
+    "data_file": _file,
+    "counts_file": _file,
+    "noise": partial(checks.choice, options=NOISES),
+}
+
+
+def _checked(name: str, value: Any, optional: bool) -> Any:
+    value = _literal(name, value) if name in _NUMERIC else value
+    if value is None and optional:
+        return None
+    return (_NUMERIC | _TEXT).get(name, lambda _, text: str(text))(name, value)
+
+
+def _injected(namespace: dict[str, Any]) -> list[str]:
+    """Return the names that papermill has set, which it does in a cell of its own."""
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
+    return re.findall(r"^(\w+) = ", "\n".join(cells), re.MULTILINE)
+
+
+def _reconcile(values: dict[str, Any], injected: list[str]) -> None:
+    if values.get("n_jobs") == 0:
+        raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
+    if "singular_values" not in values:
+        return
+    sizes = values["singular_values"] or theory.paper_spectrum(values["rank"]).tolist()
+    if "rank" in injected and values["rank"] != len(sizes):
+        raise ValueError(f"rank is {values['rank']}, but there are {len(sizes)} singular_values")
+    m1, m2, rank = values["m1"], values["m2"], len(sizes)
+    if rank >= min(m1, m2):
+        raise ValueError(f"rank must be below min(m1, m2) = {min(m1, m2)}, not {rank}")
+    if values.get("n", np.inf) <= (p := rank * (m1 + m2 - rank)):
+        raise ValueError(f"n must exceed the matrix's {p} parameters, but it is {values['n']}")
+    values.update(rank=rank, singular_values=sizes)
+
+
+def begin(namespace: dict[str, Any], names: str, optional: str = "") -> Table:
+    """Check the named parameters in a notebook's ``globals()``, convert them there, and show them.
+
+    Those in `optional` may be None. If `singular_values` is None it becomes the paper's
+    2^r, …, 2; otherwise it sets `rank`. The book's plotting style is switched on.
+    """
+    known, injected = [*names.split(), *optional.split()], _injected(namespace)
+    if unknown := [name for name in injected if name not in known]:
+        raise ValueError(f"this chapter has no parameter {unknown[0]!r}; use {', '.join(known)}")
+    may_be_none = [*optional.split(), "singular_values"]
+    values = {name: _checked(name, namespace[name], name in may_be_none) for name in known}
+    _reconcile(values, injected)
+    namespace.update(values)
+    use_style()
+    shown = ", ".join(f"{name} = {value!r}" for name, value in values.items())
+    return table([{"Parameters in effect": shown}])
