@@ -1,0 +1,48 @@
+# Tools go into .venv. To use the active environment instead (conda), pass VENV= with no value.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(if $(VENV),$(abspath $(VENV))/bin/)
+READY := $(if $(VENV),$(VENV)/.ready)
+BUILD := $(BIN)jupyter-book build . --all -W -n --keep-going
+# Notebook kernels are started as "python", so that name must find this environment.
+export PATH := $(if $(VENV),$(BIN):)$(PATH)
+
+.PHONY: book test lint notebooks handouts pdf studies benchmarks clean
+
+book: $(READY)  ## execute every chapter and build the site in _build/html
+	$(BUILD)
+
+test: lint  ## lint, types, unit tests, and every notebook against its committed output
+	OPENBLAS_NUM_THREADS=1 $(BIN)pytest -n auto
+	$(BIN)pytest --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg notebooks
+
+lint: $(READY)
+	$(BIN)ruff check .
+	$(BIN)ruff format --check .
+	$(BIN)mypy
+
+notebooks: $(READY)  ## renew the committed outputs after a change
+	$(BIN)python book/tools/refresh.py
+
+handouts: $(READY)  ## student notebooks in _build/handouts
+	$(BIN)python book/tools/handouts.py
+
+pdf: $(READY)  ## _build/latex/subspace-regions.pdf; needs XeLaTeX and latexmk
+	$(BUILD) --builder pdflatex
+
+studies: $(READY)  ## redo the stored studies; IONS=path gives a local copy of the ion data
+	$(BIN)subspace-regions study --overwrite $(filter-out %/ion-tomograms.yml,$(wildcard book/studies/*.yml))
+	$(BIN)subspace-regions study --overwrite book/studies/ion-tomograms.yml $(if $(IONS),--data "$(IONS)")
+
+benchmarks: $(READY)  ## time the package beside its peers, and rewrite benchmarks/results
+	$(BIN)python -m pip install --quiet --editable ".[benchmarks]"
+	for name in solver simulation refit applications interfaces; do $(BIN)python benchmarks/$$name.py || exit 1; done
+
+clean:
+	rm -rf _build
+
+$(VENV)/.ready: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)python -m pip install --quiet --editable ".[test]"
+	touch $@

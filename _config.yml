@@ -1,0 +1,44 @@
+title: Confidence regions for singular subspaces
+author: The subspace-regions developers
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, _build, "**.ipynb_checkpoints"]
+
+execute:
+  execute_notebooks: force  # the cache would not notice a change in src/
+  timeout: 600
+  stderr_output: warn
+
+html:
+  extra_footer: Text under CC BY 4.0, code under the MIT licence.
+
+latex:
+  latex_engine: xelatex
+  use_jupyterbook_latex: false
+  latex_documents:
+    targetname: subspace-regions.tex
+
+sphinx:
+  recursive_update: true
+  extra_extensions:
+    - sphinx_proof
+    - sphinx_exercise
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+    - sphinx-mathjax-offline
+  config:
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    default_role: code
+    napoleon_use_ivar: true
+    myst_heading_anchors: 3
+    nb_render_markdown_format: myst
+    nb_merge_streams: true
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_theme_options:
+      navbar_persistent: []  # without it the menu does not open on phones
+    latex_toplevel_sectioning: part
+    latex_elements:
+      extraclassoptions: openany,oneside

@@ -1,0 +1,23 @@
+name: subspace-regions
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - cvxpy
+  - h5py
+  - ipykernel
+  - joblib
+  - jupyter-book>=1.0.4,<2
+  - matplotlib-base
+  - nbval
+  - numpy>=2
+  - pandas
+  - papermill
+  - pip
+  - pytest
+  - scikit-learn
+  - scipy
+  - seaborn-base
+  - pip:
+      - -e .[test]
