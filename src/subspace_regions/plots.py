@@ -30,6 +30,7 @@ def use_style() -> None:
         "axes.spines.right": False,
         "legend.frameon": False,
         "lines.markersize": 5,
+        "axes.formatter.min_exponent": 4,
     }
     sns.set_theme("notebook", "ticks", COLOURS, "DejaVu Sans", font_scale=0.85, rc=settings)
 

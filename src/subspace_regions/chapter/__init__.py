@@ -1,7 +1,7 @@
 """What the book's notebooks share: their parameters, their evidence and their displays."""
 
-from .display import slider, table
+from .display import errorbar, slider, table
 from .evidence import Estimate, mean, slope, stored, verdicts
 from .parameters import begin
 
-__all__ = ["Estimate", "begin", "mean", "slider", "slope", "stored", "table", "verdicts"]
+__all__ = ["Estimate", "begin", "errorbar", "mean", "slider", "slope", "stored", "table", "verdicts"]

@@ -1,4 +1,4 @@
-"""Tables and sliders that show in Jupyter, in the built site with no network, and in print."""
+"""Tables, error bars and sliders that show in Jupyter, in the built site with no network, and in print."""
 
 import base64
 import io
@@ -10,6 +10,8 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ def table(rows: Iterable[Mapping[str, Any]]) -> Table:
     """Return a table with a row for each dict. Floats get three digits, and text stays text."""
     records = list(rows)
     return Table([list(records[0]), *([_text(v) for v in row.values()] for row in records)])
+
+
+def errorbar(ax: Axes, x: ArrayLike, estimates: Sequence[Any], fmt: str, **style: Any) -> None:
+    """Draw Monte Carlo estimates with bars of two standard errors."""
+    values, errors = np.array([(e.value, e.error) for e in estimates]).T
+    ax.errorbar(x, values, 2 * errors, fmt=fmt, **style)
 
 
 @dataclass(frozen=True)

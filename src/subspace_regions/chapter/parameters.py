@@ -11,7 +11,6 @@ import numpy as np
 
 from .. import checks, theory
 from ..applications.counts import MAX_QUBITS
-from ..designs.families import NOISES
 from ..plots import use_style
 from .display import Table, table
 
@@ -68,7 +67,7 @@ _NUMERIC: dict[str, Callable[[str, Any], Any]] = {
 _TEXT: dict[str, Callable[[str, Any], Any]] = {
     "data_file": _file,
     "counts_file": _file,
-    "noise": partial(checks.choice, options=NOISES),
+    "noise": partial(checks.choice, options=("gaussian", "poisson")),
 }
 
 

@@ -51,7 +51,8 @@ class Sandwich:
 
     `plain` holds the squared residuals over 1 − leverage, and `variances` the same after a
     correction of their bias. Corrected values can be negative, so no variance that is built from
-    them may fall below half of its plain version.
+    them may fall below half of its plain version. `profile` is the relative size of each row's
+    noise, as far as it can be told from the row's leverage.
     """
 
     structure: Structure
@@ -60,6 +61,7 @@ class Sandwich:
     spare: Array
     plain: Array
     variances: Array
+    profile: Array
 
     @classmethod
     def at(cls, state: State) -> "Sandwich":
@@ -67,14 +69,20 @@ class Sandwich:
         spare, J = np.maximum(1 - leverage, 1e-6), state.jacobian
         # A row that the model fits exactly says nothing of its noise, and takes the average.
         plain = np.where(spare > 1e-6, state.residual**2 / spare, state.loss / spare.sum())
-        variances = plain
+        variances, profile = plain, np.ones(len(plain))
         # Each residual holds some of the other rows' noise. That hides the noise of rows with high
         # leverage, and two steps towards the unbiased variances undo most of it. With even
         # leverages the effect cancels.
-        for _ in range(2 if leverage.std() > 0.02 * spare.mean() else 0):
-            borrowed = np.vecdot(pull @ weighted_gram(J, variances), pull)
-            variances = plain + (spare > 1e-6) * (variances * np.vecdot(pull, J) - borrowed) / spare
-        return cls(state.problem.structure, state.point, pull, spare, plain, variances)
+        if leverage.std() > 0.02 * spare.mean():
+            for _ in range(2):
+                borrowed = np.vecdot(pull @ weighted_gram(J, variances), pull)
+                hidden = variances * np.vecdot(pull, J) - borrowed
+                variances = plain + (spare > 1e-6) * hidden / spare
+            # If noise rises with leverage, the rows that matter most are the least well measured.
+            excess = leverage - leverage.mean()
+            slope = max(excess @ variances, 0) / (excess @ excess) / (plain.mean() or 1.0)
+            profile = np.maximum(1 + slope * excess * leverage, 0.1)
+        return cls(state.problem.structure, state.point, pull, spare, plain, variances, profile)
 
     def noise(self) -> Noise:
         """Summarise the covariance for the ball, allowing for its own error."""
@@ -85,13 +93,17 @@ class Sandwich:
         # One large error raises the loss and its estimate together, so a row's own square cancels,
         # except for the share that leverage hides. What is left is that of even noise.
         own = reach * self.variances[:, None]
-        even = reach * totals / np.maximum(reach.sum(axis=0), np.finfo(float).tiny)
+        even, sloped = (
+            shares * totals / np.maximum(shares.sum(axis=0), np.finfo(float).tiny)
+            for shares in (reach, reach * self.profile[:, None])
+        )
+        degrees = np.maximum(self.spare, min(0.1, self.spare.mean()))
         overlaps = noise.overlaps - (own.T * self.spare) @ own
         return replace(
             noise,
             totals=totals,
             overlaps=np.maximum(overlaps, 0) + even.T @ even,
-            uncertainty=2 * (even.T / np.maximum(self.spare, min(0.1, self.spare.mean()))) @ even,
+            uncertainty=2 * (sloped.T / degrees) @ sloped,
         )
 
     def __call__(self, A: Array) -> tuple[float, float, float]:

@@ -116,17 +116,28 @@ def _wander(state: State, steps: int = 40) -> State:
     return best
 
 
+def _is_treacherous(state: State) -> bool:
+    """Tell whether a weak component lies in a design that whitening has left badly conditioned."""
+    count, p = len(state.residual), len(state.basis.unit)
+    edge = np.sqrt(state.problem.design.shape[1:]).sum() ** 2 * state.loss / (count - p)
+    if truncated(state).loss - state.loss > 16 * edge:
+        return False
+    values = np.linalg.eigvalsh(state.gram)
+    gaussian = ((1 + np.sqrt(p / count)) / (1 - np.sqrt(p / count))) ** 2  # Marchenko–Pastur
+    return bool(values[-1] > 3 * gaussian * values[0])
+
+
 def restarted(best: State, rng: np.random.Generator) -> State:
-    """Where local minima are likely, try more starts, until three agree on the least loss.
+    """Where local minima are likely, try more starts, until four agree on the least loss.
 
     With under two rows a parameter, a minimum counts as converged only if two starts reach it.
     """
     problem, rank = best.problem, best.point.rank
-    if best.converged and len(problem.y) >= 3 * len(best.basis.unit):
+    if best.converged and len(problem.y) >= 3 * len(best.basis.unit) and not _is_treacherous(best):
         return best
     agreeing, scarce = 1, len(problem.y) < 2 * len(best.basis.unit)
-    for _ in range(20 if scarce else 4):
-        if agreeing == 3 or best.is_exact:
+    for _ in range(20 if scarce else 10):
+        if agreeing == 4 or best.is_exact:
             break
         trial = descend(_wander(problem.random_state(rank, rng)), max_steps=60)
         if abs(trial.loss - best.loss) <= 1e-4 * best.loss:
