@@ -14,7 +14,7 @@ from .designs.families import make_data
 from .estimators.fit import LackOfFitWarning, fit
 from .estimators.identification import NotIdentifiedError
 from .estimators.result import Fit
-from .files.reading import load
+from .files.reading import load, load_counts
 from .files.writing import save
 from .geometry import projection_distance2
 from .regions.region import Region
@@ -22,7 +22,7 @@ from .solvers.nuclear import solve_nuclear
 from .solvers.reference import solve_admm, solve_cvxpy
 
 if TYPE_CHECKING:
-    from .simulation.engine import replicate
+    from .simulation.engine import ReplicationWarning, replicate
     from .simulation.studies import load_study, run_study
     from .simulation.trace_regression import simulate
 
@@ -30,6 +30,7 @@ __version__ = "0.1.0"
 
 # These need pandas or matplotlib, and load on first use.
 _DEFERRED = {
+    "ReplicationWarning": "simulation.engine",
     "load_study": "simulation.studies",
     "replicate": "simulation.engine",
     "run_study": "simulation.studies",
@@ -43,6 +44,7 @@ __all__ = [
     "NotIdentifiedError",
     "RankOneDesign",
     "Region",
+    "ReplicationWarning",
     "StateFit",
     "draw_counts",
     "fit",
@@ -51,6 +53,7 @@ __all__ = [
     "fit_counts",
     "fit_intensities",
     "load",
+    "load_counts",
     "load_study",
     "make_data",
     "projection_distance2",

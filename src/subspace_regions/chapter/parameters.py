@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import checks, theory
 from ..applications.counts import MAX_QUBITS
+from ..files.writing import check_destination
 from ..plots import use_style
 from .display import Table, table
 
@@ -51,6 +52,11 @@ def _file(name: str, value: Any) -> str:
     return str(value)
 
 
+def _destination(_: str, value: Any) -> str:
+    check_destination(Path(value), overwrite=False)
+    return str(value)
+
+
 _LEAST = {"m": 3, "m1": 3, "m2": 3, "rank": 1, "n": 4, "N": 4, "shots": 1, "side": 4, "seed": 0}
 _LEAST |= {"replications": 20, "n_jobs": -1, "sample_axis": -3}
 _NUMERIC: dict[str, Callable[[str, Any], Any]] = {
@@ -65,6 +71,7 @@ _NUMERIC: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("reverse_bits", "is_complex", "intercept"), checks.flag),
 }
 _TEXT: dict[str, Callable[[str, Any], Any]] = {
+    "out": _destination,
     "data_file": _file,
     "counts_file": _file,
     "noise": partial(checks.choice, options=("gaussian", "poisson")),
@@ -87,6 +94,10 @@ def _injected(namespace: dict[str, Any]) -> list[str]:
 def _reconcile(values: dict[str, Any], injected: list[str]) -> None:
     if values.get("n_jobs") == 0:
         raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
+    if "weights" in values:
+        checks.integer(
+            "the number of weights", len(values["weights"]), 1, 2 ** values["qubits"] - 1
+        )
     if "singular_values" not in values:
         return
     sizes = values["singular_values"] or theory.paper_spectrum(values["rank"]).tolist()

@@ -25,6 +25,8 @@ def whitened(design: StoredDesign, y: Array, structure: Structure, intercept: bo
     if structure.hermitian:
         left = right = _whitener(sides[0] + sides[1], intercept, "row and column")
     else:
+        if m1 == m2 > 1:
+            _require_asymmetric(design, U, V)
         left, right = (
             _whitener(sides[0], intercept, "row"),
             _whitener(sides[1], intercept, "column"),
@@ -32,6 +34,20 @@ def whitened(design: StoredDesign, y: Array, structure: Structure, intercept: bo
     # Each side has divided out the units of X, and once is enough.
     units = np.sqrt(np.linalg.norm(sides[0]) / np.sqrt(sides[0].size))
     return Problem(design, y, structure, intercept, left * units, right * units)
+
+
+def _require_asymmetric(design: StoredDesign, U: Array, V: Array) -> None:
+    """Raise if the design cannot tell a matrix from its transpose."""
+    head = design.rows(slice(8))
+    for part in (head, design):  # the first few rows settle nearly every case
+        straight, transposed = part.forward_factors(U, V), part.forward_factors(V, U)
+        if np.linalg.norm(straight - transposed) > 1e-6 * np.linalg.norm(straight):
+            return
+    if straight.any():
+        raise NotIdentifiedError(
+            "the matrices in X are symmetric, so they cannot tell M from its transpose. "
+            "Use structure='hermitian'."
+        )
 
 
 def _whitener(products: Array, intercept: bool, side: str) -> Array:

@@ -1,10 +1,13 @@
-"""Read a design and its responses from a .npz, .mat or CSV file."""
+"""Read a design and its responses from a .npz, .mat or CSV file, or counts from JSON."""
 
+import json
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Sequence
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +61,20 @@ def load(
         raise ValueError(f"{y_name} must be a vector, but its shape is {y.shape}")
     X = _matrices(_samples_first(X, y.size, sample_axis), shape, order)
     return checks.numbers(x_name, X, 3, allow_complex=True), checks.response(y.ravel(), len(X))
+
+
+def load_counts(path: str | Path) -> dict[str, dict[str, int]]:
+    """Return the counts for `fit_counts` from a JSON file such as ``{"XZ": {"01": 12}}``."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+            raise ValueError(f"the key {twice[0]!r} appears twice; add its counts together")
+        return dict(pairs)
+
+    try:
+        return json.loads(Path(path).read_bytes(), object_pairs_hook=without_repeats)
+    except ValueError as error:
+        raise ValueError(f"{Path(path).name} is not usable JSON: {error}") from None
 
 
 def _require(names: Sequence[str], found: Collection[str], path: Path) -> None:

@@ -80,7 +80,7 @@ class PhaseRetrieval:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        checks.integer("N", self.N, 2 * checks.integer("m", self.m, 2) + 1)
+        checks.integer("N", self.N, (1 + self.is_complex) * checks.integer("m", self.m, 2) + 2)
         checks.positive("sigma", self.sigma)
         checks.choice("noise", self.noise, ("gaussian", "poisson"))
 

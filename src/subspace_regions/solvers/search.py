@@ -117,11 +117,19 @@ def _wander(state: State, steps: int = 40) -> State:
 
 
 def _is_treacherous(state: State) -> bool:
-    """Tell whether a weak component lies in a design that whitening has left badly conditioned."""
+    """Tell whether a minimum could be a false one, which leaves its last component looking weak.
+
+    That happens with few rows (quadratic measurements need more than others), and on designs that
+    whitening has left badly conditioned.
+    """
     count, p = len(state.residual), len(state.basis.unit)
+    if count < 3 * p or not state.converged:
+        return True
     edge = np.sqrt(state.problem.design.shape[1:]).sum() ** 2 * state.loss / (count - p)
     if truncated(state).loss - state.loss > 16 * edge:
         return False
+    if count < (8 if state.problem.structure.hermitian else 4) * p:
+        return True
     values = np.linalg.eigvalsh(state.gram)
     gaussian = ((1 + np.sqrt(p / count)) / (1 - np.sqrt(p / count))) ** 2  # Marchenko–Pastur
     return bool(values[-1] > 3 * gaussian * values[0])
@@ -133,7 +141,7 @@ def restarted(best: State, rng: np.random.Generator) -> State:
     With under two rows a parameter, a minimum counts as converged only if two starts reach it.
     """
     problem, rank = best.problem, best.point.rank
-    if best.converged and len(problem.y) >= 3 * len(best.basis.unit) and not _is_treacherous(best):
+    if not _is_treacherous(best):
         return best
     agreeing, scarce = 1, len(problem.y) < 2 * len(best.basis.unit)
     for _ in range(20 if scarce else 10):

@@ -1,0 +1,110 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pytest
+from scipy import io
+
+import subspace_regions as sr
+
+ROOT = Path(__file__).parents[2]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+each_chapter = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+# As typed after -p, so that lists, booleans and exponents arrive as papermill passes them.
+OTHER = {"m1": "9", "m2": "13", "singular_values": "[5,3,3]", "sigma": "3e-1", "n": "260"}
+OTHER |= {"replications": "24", "level": "0.9", "seed": "7", "n_jobs": "1", "qubits": "2"}
+OTHER |= {"weights": "[0.7,0.3]", "shots": "300", "is_complex": "true", "noise": "poisson"}
+OTHER |= {"m": "6", "N": "150", "side": "5", "intercept": "false"}
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+def printed(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return "\n".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in outputs)
+
+
+def rerun(path, folder, **parameters):
+    """Run a downloaded copy of a chapter through papermill's command line."""
+    shutil.copy(path, folder)
+    options = [word for name, value in parameters.items() for word in ("-p", name, str(value))]
+    command = [sys.executable, "-m", "papermill", path.name, "out.ipynb", *options]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    return result, nbformat.read(folder / "out.ipynb", 4)
+
+
+@each_chapter
+def test_the_committed_chapter_is_executed_and_clean(path):
+    notebook = nbformat.read(path, 4)
+    counts = [cell.execution_count for cell in notebook.cells if cell.cell_type == "code"]
+    assert counts == list(range(1, len(counts) + 1))
+    assert len(tagged(notebook, "parameters")) == 1
+    assert not re.search("DISAGREES|outside the regime|is skipped here|Warning", printed(notebook))
+    assert not re.search(r'"papermill":|"execution":|/tmp/|/home/', path.read_text("utf-8"))
+    if path.name[:2] not in ("01", "10"):
+        exercises = tagged(notebook, "exercise")
+        assert len(exercises) >= 5
+        for cell in exercises:
+            following = notebook.cells[notebook.cells.index(cell) + 1]
+            assert following.source.startswith(":::{solution")
+
+
+@each_chapter
+def test_the_chapter_reruns_at_other_parameters(path, tmp_path):
+    names = re.findall(r"^(\w+) =", tagged(nbformat.read(path, 4), "parameters")[0].source, re.M)
+    result, notebook = rerun(path, tmp_path, **{n: OTHER[n] for n in names if n in OTHER})
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert "replications = 24" in printed(notebook) and "Evidence" in printed(notebook)
+    assert "Warning" not in printed(notebook)
+
+
+def test_an_impossible_value_stops_in_the_first_cell(tmp_path):
+    result, notebook = rerun(NOTEBOOKS[6], tmp_path, level=95)
+    assert result.returncode and "level must lie strictly between 0 and 1" in result.stderr
+    assert printed(notebook).strip() == ""
+
+
+def test_your_data_reads_a_matlab_file_and_saves_the_fit(tmp_path):
+    X, y, truth = sr.make_data(5, 7, [4, 2], 0.3, 150, "binary")
+    io.savemat(tmp_path / "my data.mat", {"X": np.moveaxis(X, 0, 2), "y": y})
+    options = {"data_file": "my data.mat", "out": "fit.npz", "replications": 20, "n_jobs": 1}
+    result, _ = rerun(NOTEBOOKS[9], tmp_path, **options)
+    assert result.returncode == 0, result.stderr[-3000:]
+    with np.load(tmp_path / "fit.npz") as saved:
+        assert sr.projection_distance2(saved["U"], saved["V"], truth.U, truth.V) < 0.05
+
+
+def test_tomography_reads_a_counts_file(tmp_path):
+    counts = sr.draw_counts(np.diag([1.0, 0, 0, 0]), 400)
+    (tmp_path / "counts.json").write_text(json.dumps(counts))
+    options = {"counts_file": "counts.json", "replications": 20, "n_jobs": 1}
+    result, notebook = rerun(NOTEBOOKS[10], tmp_path, **options)
+    assert result.returncode == 0, result.stderr[-3000:]
+    assert "3600 measurements of a 4 × 4 matrix" in printed(notebook)
+
+
+def test_handouts_keep_the_exercises_and_drop_the_solutions(tmp_path):
+    subprocess.run([sys.executable, ROOT / "book/tools/handouts.py", tmp_path], check=True)
+    for path in NOTEBOOKS:
+        chapter, handout = nbformat.read(path, 4), nbformat.read(tmp_path / path.name, 4)
+        sources = [cell.source for cell in handout.cells]
+        assert len(tagged(handout, "exercise")) == len(tagged(chapter, "exercise"))
+        assert not any(cell.source in sources for cell in tagged(chapter, "solution"))
+        assert not printed(handout) and not re.search(r":::|\{solution", "".join(sources))
+
+
+def test_the_map_names_real_functions_and_tests():
+    text = (ROOT / "book" / "map.md").read_text("utf-8")
+    code = "".join(path.read_text("utf-8") for path in ROOT.glob("[st]*/**/*.py"))
+    rows = [line for line in text.splitlines() if "../notebooks/" in line and line[0] == "|"]
+    names = re.findall(r"`(?:\w+\.)*(\w+)`", "".join(rows))
+    assert len(names) > 30
+    assert [name for name in names if not re.search(rf"(def|class) {name}\b", code)] == []

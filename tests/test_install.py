@@ -1,0 +1,46 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def python(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        check=True,
+        stdout=subprocess.PIPE,
+        text=True,
+        **options,
+    ).stdout
+
+
+def test_importing_and_fitting_load_no_heavy_library():
+    code = "import sys, subspace_regions as sr; sr.fit(*sr.make_data(4, 3, [2], 1, 50)[:2])"
+    loaded = python("-c", f"{code}; print(*sys.modules)").split()
+    assert not {"cvxpy", "matplotlib", "pandas", "sklearn", "IPython", "sphinx"} & set(loaded)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_readme_example_runs_outside_the_checkout(root, tmp_path, source):
+    project, site = tmp_path / "project", tmp_path / "site"
+    shutil.copytree(root / "src", project / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(root / name, project)
+    if source == "wheel":
+        python("-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, project)
+        requirement = next(tmp_path.glob("*.whl"))
+    else:
+        git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+        for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
+            subprocess.run(git + command, cwd=project, check=True)
+        requirement = f"git+{project.as_uri()}"
+    python("-m", "pip", "install", "-q", "--no-deps", "--target", site, requirement)
+
+    example = re.search(r"```python\n(.*?)```", (root / "README.md").read_text("utf-8"), re.S)[1]
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    output = python("-c", f"{example}print(sr.__file__)", cwd=tmp_path, env=environment)
+    assert "95% region" in output and Path(output.splitlines()[-1]).is_relative_to(site)
