@@ -23,6 +23,7 @@ lint: $(READY)
 
 notebooks: $(READY)  ## renew the committed outputs after a change
 	$(BIN)python book/tools/refresh.py
+	$(BIN)python book/tools/cover.py
 
 handouts: $(READY)  ## student notebooks in _build/handouts
 	$(BIN)python book/tools/handouts.py

@@ -104,7 +104,7 @@ def test_handouts_keep_the_exercises_and_drop_the_solutions(tmp_path):
 def test_the_map_names_real_functions_and_tests():
     text = (ROOT / "book" / "map.md").read_text("utf-8")
     code = "".join(path.read_text("utf-8") for path in ROOT.glob("[st]*/**/*.py"))
-    rows = [line for line in text.splitlines() if "../notebooks/" in line and line[0] == "|"]
+    rows = [line for line in text.partition("## Errata")[0].splitlines() if line[:1] == "|"]
     names = re.findall(r"`(?:\w+\.)*(\w+)`", "".join(rows))
     assert len(names) > 30
     assert [name for name in names if not re.search(rf"(def|class) {name}\b", code)] == []

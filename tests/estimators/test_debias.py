@@ -50,6 +50,7 @@ def test_an_odd_sample_loses_no_row(data, method):
     assert all(np.any(sr.fit(X, y + row, 2, method).matrix != base) for row in np.eye(61))
 
 
+@pytest.mark.filterwarnings("ignore::subspace_regions.LackOfFitWarning")
 def test_sorted_rows_are_shuffled_by_the_seed(data):
     X, y, truth = data
     X, y = X[np.argsort(y**2)], y[np.argsort(y**2)]

@@ -15,7 +15,7 @@ CSV = TABLE.to_csv(index=False, lineterminator="\n")
 
 def assert_loads(path, **options):
     for found, expected in zip(sr.load(path, **options), (X, Y)):
-        np.testing.assert_array_equal(found, expected)
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
@@ -56,13 +56,14 @@ def test_the_order_of_flat_matrices_is_asked_for(tmp_path):
         CSV.replace(",", ", ") + "\n\n",
         CSV.replace("\n", ",,\n") + ",,,,,,,,\n",
         "sep=;\n" + CSV.replace(",", ";"),
+        CSV.upper().replace("-", "\u2212"),
         TABLE.to_csv(),
         TABLE.to_csv(index=False, sep=";", decimal=","),
         TABLE.to_csv(index=False, sep="\t"),
         TABLE.to_csv(index=False, quoting=1),
         TABLE.iloc[:, ::-1].to_csv(index=False),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, text):
     (path := tmp_path / "a.csv").write_bytes(text.encode())

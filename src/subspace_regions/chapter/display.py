@@ -1,4 +1,4 @@
-"""Tables, error bars and sliders that show in Jupyter, in the built site with no network, and in print."""
+"""Tables, error bars and sliders that show in Jupyter, in the offline site, and in print."""
 
 import base64
 import io

@@ -31,8 +31,8 @@ class Estimate:
 def mean(values: ArrayLike) -> Estimate:
     """Return the mean of independent values, leaving out NaN.
 
-    >>> mean([True] * 95 + [False] * 5)
-    0.95 ± 0.02
+    >>> mean([1.0, 2.0, 3.0])
+    2.0 ± 0.6
     """
     series = pd.Series(np.asarray(values))
     if series.dtype == bool:  # two imagined hits and misses keep the error of 0% or 100% above zero

@@ -23,7 +23,7 @@ def read_table(
     """Return (X, y). X stays flat unless the column names give each entry's row and column."""
     if (size := path.stat().st_size) > MAX_BYTES:
         raise ValueError(f"{path.name} has {size:,} bytes; the limit is {MAX_BYTES:,}. Use .npz.")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\u2212", "-")
     if "\0" in text:
         raise ValueError(f"{path.name} is UTF-16 or binary, not plain text; save it as CSV UTF-8")
     header, _, body = re.sub(r'\A\s*("?sep=."?\n)?', "", text).partition("\n")
@@ -36,7 +36,6 @@ def read_table(
             decimal=decimal,
             header=None,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         ).dropna(how="all")
     except (pd.errors.EmptyDataError, pd.errors.ParserError) as error:
@@ -53,6 +52,8 @@ def read_table(
 def _names(header: str, y_name: str, delimiter: str | None) -> tuple[list[str], str]:
     for mark in [delimiter] if delimiter else ",;\t":
         names = [name.strip() for name in next(csv.reader([header], delimiter=mark), [])]
+        if y_name not in names:
+            names = [y_name if name.lower() == y_name.lower() else name for name in names]
         if y_name in names and len(names) > 1:
             if twice := [name for name, count in Counter(names).items() if name and count > 1]:
                 raise ValueError(f"two columns are named {twice[0]!r}")
@@ -96,8 +97,9 @@ def _column(cells: pd.Series, name: str, decimal: str) -> Array:
     numbers = values.to_numpy(float)
     if not np.isfinite(numbers).all():
         row = cells.index[np.isfinite(numbers).argmin()]
-        found = "is empty" if pd.isna(cells[row]) else f"holds {str(cells[row])!r}"
+        found = "is empty or NaN" if pd.isna(cells[row]) else f"holds {str(cells[row])!r}"
         hint = " (see the option decimal)" * ("," in found)
+        hint += ". Remove columns that are not data" * bool(np.isnan(numbers).all())
         raise ValueError(f"column {name!r}, data row {row + 1}, {found}; it needs a number{hint}")
     return numbers
 

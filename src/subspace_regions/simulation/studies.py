@@ -136,7 +136,7 @@ def load_study(path: str | Path) -> pd.DataFrame:
         lambda value: tuple(value) if isinstance(value, list) else value
     )
     table = table.astype(dict.fromkeys(table.select_dtypes("float32"), float))
-    table = table.join(cells, on="cell", rsuffix="_setting")
+    table = table.join(cells, on="cell")
     table.attrs = about
     return table
 
@@ -156,18 +156,15 @@ def run_study(
     the file that a study of measured data would otherwise fetch.
     """
     path = Path(path)
-    study, result, waiting = (
-        Study.read(path),
-        path.with_suffix(".npz"),
-        path.with_suffix(".partial"),
-    )
+    study = Study.read(path)
+    result, waiting = path.with_suffix(".npz"), path.with_suffix(".partial")
     experiments = [study.build(cell, Path(data) if data else None) for cell in study.cells]
     versions = {name: metadata.version(name) for name in ("subspace-regions", "numpy", "scipy")}
     folder = waiting / _digest([vars(study) | {"replications": None}, versions])
     if not overwrite:
         if result.exists() and _read(result)[1]["study"] == vars(study) and not folder.exists():
             return load_study(result)
-        stale = [other for other in waiting.glob("*") if other != folder]
+        stale = [part for part in waiting.glob("*/*.npz") if part.parent != folder]
         if not folder.exists() and (stale or result.exists()):
             raise FileExistsError(
                 f"{(waiting if stale else result).name} holds results from other settings or "

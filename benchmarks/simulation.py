@@ -1,0 +1,34 @@
+"""One replication of the paper's experiment, beside a drawn design solved with pyproximal."""
+
+import numpy as np
+from common import duration, report, seconds
+from peers import Race
+
+import subspace_regions as sr
+from subspace_regions.designs import DenseDesign
+from subspace_regions.solvers.message_passing import solve_scale_free
+
+SPECTRUM = [16, 8, 4, 2]
+
+
+def drawn(m, n):
+    """Time the drawing of both halves, and pyproximal on the first at our default penalty."""
+    drawing = seconds(lambda: sr.make_data(m, m, SPECTRUM, 0.1, 2 * n), 1)
+    X, y, _ = sr.make_data(m, m, SPECTRUM, 0.1, n, seed=102)
+    return drawing + Race(X, y, solve_scale_free(DenseDesign(X), y).penalty).pyproximal()
+
+
+def row(m):
+    n, count = 28 * m, max(4000 // m * (m <= 100), 4)
+    ours = seconds(lambda: sr.simulate(m, m, SPECTRUM, 0.1, n, count, progress=False)) / count
+    peer = drawn(m, n) if m <= 100 else np.nan
+    return {
+        "Problem": f"{m} × {m}, n = {n}",
+        "`simulate`": duration(ours),
+        "Drawn, with pyproximal": duration(peer) if m <= 100 else "not run",
+        "Speed-up": f"**{peer / ours:.0f}×**" if m <= 100 else "",
+    }
+
+
+if __name__ == "__main__":
+    report("simulation", map(row, (50, 100, 200, 400)), ["pyproximal"])
