@@ -17,4 +17,6 @@ if __name__ == "__main__":
         ax.set_title(f"{N} measurements")
     handles, labels = ax.get_legend_handles_labels()
     figure.legend(handles, ["95% region", *labels[1:]], loc="outside lower center", ncols=3)
-    figure.savefig(Path(__file__).parents[1] / "_static" / "cover.png", dpi=130)
+    figure.savefig(
+        Path(__file__).parents[1] / "_static" / "cover.png", dpi=130, bbox_inches="tight"
+    )

@@ -33,8 +33,9 @@ def printed(notebook):
 
 
 def rerun(path, folder, **parameters):
-    """Run a downloaded copy of a chapter through papermill's command line."""
+    """Run a downloaded chapter with papermill, beside a package that has no stored studies."""
     shutil.copy(path, folder)
+    shutil.copytree(ROOT / "src", folder, dirs_exist_ok=True)
     options = [word for name, value in parameters.items() for word in ("-p", name, str(value))]
     command = [sys.executable, "-m", "papermill", path.name, "out.ipynb", *options]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -64,6 +65,7 @@ def test_the_chapter_reruns_at_other_parameters(path, tmp_path):
     assert result.returncode == 0, result.stderr[-3000:]
     assert "replications = 24" in printed(notebook) and "Evidence" in printed(notebook)
     assert "Warning" not in printed(notebook)
+    assert ("chapter.stored" in path.read_text("utf-8")) == ("is skipped here" in printed(notebook))
 
 
 def test_an_impossible_value_stops_in_the_first_cell(tmp_path):
@@ -88,7 +90,7 @@ def test_tomography_reads_a_counts_file(tmp_path):
     options = {"counts_file": "counts.json", "replications": 20, "n_jobs": 1}
     result, notebook = rerun(NOTEBOOKS[10], tmp_path, **options)
     assert result.returncode == 0, result.stderr[-3000:]
-    assert "3600 measurements of a 4 × 4 matrix" in printed(notebook)
+    assert "3600 measurements; the matrix is 4 × 4" in printed(notebook)
 
 
 def test_handouts_keep_the_exercises_and_drop_the_solutions(tmp_path):

@@ -52,7 +52,7 @@ def summarise(fit: "Fit", level: float) -> Summary:
     tables: list[Table] = [
         [
             ("Method", f"{fit.method} ({fit.structure})"),
-            ("Data", f"{fit.measurements} measurements of a {m1} × {m2} matrix"),
+            ("Data", f"{fit.measurements} measurements; the matrix is {m1} × {m2}"),
             ("Rank", str(fit.rank)),
             ("Noise level", f"{fit.sigma:.3g}"),
             *([("Intercept", f"{fit.intercept:.3g}")] if fit.intercept else []),
