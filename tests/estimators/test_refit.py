@@ -46,6 +46,14 @@ def test_units_and_row_order_do_not_matter(x_units, y_units, rank, rng):
     assert other.rank_tests[-1].pvalue == pytest.approx(plain.rank_tests[-1].pvalue, rel=1e-4)
 
 
+def test_one_entry_in_far_larger_units_does_not_hide_the_signal():
+    X, y, truth = sr.make_data(6, 5, [4, 2], 0.5, 200)
+    y += (1e5 - 1) * X[:, 0, 0] * truth.M[0, 0]
+    X[:, 0, 0] *= 1e5
+    fit = sr.fit(X, y)
+    assert fit.rank == 2 and fit.region().distance2(truth.U, truth.V) < 0.03
+
+
 def test_a_rank_one_design_equals_its_dense_form():
     X, y, _ = sr.make_data(8, 6, [4, 2], 0.5, 200, "rank_one")
     assert sr.fit(X, y).region().upper == pytest.approx(sr.fit(X.toarray(), y).region().upper)

@@ -27,10 +27,12 @@ def whitened(design: StoredDesign, y: Array, structure: Structure, intercept: bo
     else:
         if m1 == m2 > 1:
             _require_asymmetric(design, U, V)
-        left, right = (
-            _whitener(sides[0], intercept, "row"),
-            _whitener(sides[1], intercept, "column"),
-        )
+        left = _whitener(sides[0], intercept, "row")
+        right = _whitener(sides[1], intercept, "column")
+        if min(np.linalg.cond(left), np.linalg.cond(right)) > 10:
+            # One huge entry would be scaled down by its row and again by its column.
+            right = _whitener(design.products(left @ U, V)[1], intercept, "column")
+            return Problem(design, y, structure, intercept, left, right)
     # Each side has divided out the units of X, and once is enough.
     units = np.sqrt(np.linalg.norm(sides[0]) / np.sqrt(sides[0].size))
     return Problem(design, y, structure, intercept, left * units, right * units)
