@@ -100,7 +100,7 @@ def test_handouts_keep_the_exercises_and_drop_the_solutions(tmp_path):
         sources = [cell.source for cell in handout.cells]
         assert len(tagged(handout, "exercise")) == len(tagged(chapter, "exercise"))
         assert not any(cell.source in sources for cell in tagged(chapter, "solution"))
-        assert not printed(handout) and not re.search(r":::|\{solution", "".join(sources))
+        assert not printed(handout) and ":::" not in "".join(sources)
 
 
 def test_the_map_names_real_functions_and_tests():

@@ -51,10 +51,13 @@ def test_the_ball_as_the_signal_fades(study):
     assert cells.covered.min() >= 0.93 and cells.whole_space.loc[12].min() > 0.9
 
 
-def test_the_refit_on_any_design(study):
+def test_the_refit_on_any_design(study, assert_rate):
     table = study("any-design")
     strong = table[table.sigma < 1].groupby("cell")
-    assert strong.covered.mean().between(0.93, 0.98).all()
+    for _, cell in strong:
+        assert_rate(cell.covered, 0.93, 0.98)
+        assert_rate(cell.pvalue >= 0.2, 0.78, 0.85)
+        assert_rate(cell.pvalue >= 0.01, 0.985, 0.997)
     assert table.groupby("cell").covered.mean().min() >= 0.93
     assert (strong.bound.median() / strong.loss.quantile(0.95)).max() <= 1.25
 
