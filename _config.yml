@@ -32,6 +32,7 @@ sphinx:
     autodoc_member_order: bysource
     default_role: code
     napoleon_use_ivar: true
+    napoleon_attr_annotations: false
     myst_heading_anchors: 3
     nb_render_markdown_format: myst
     nb_merge_streams: true
