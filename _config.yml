@@ -40,6 +40,7 @@ sphinx:
     html_css_files: [book.css]
     html_theme_options:
       navbar_persistent: []  # without it the menu does not open on phones
-    latex_toplevel_sectioning: part
     latex_elements:
       extraclassoptions: openany,oneside
+      # The front pages go unnumbered, so that chapters have the same numbers as on the site.
+      tableofcontents: '\renewcommand{\contentsname}{Contents}\sphinxtableofcontents\setcounter{secnumdepth}{-1}'
