@@ -50,7 +50,8 @@ def page(browser, address):
     page.on("pageerror", lambda error: faults.append(str(error)))
     yield page
     page.close()
-    assert faults == []
+    # Jupyter Book writes the settings of Thebe, which this site does not use, into a page twice.
+    assert [fault for fault in faults if "THEBE_JS_URL" not in fault] == []
 
 
 @pytest.mark.parametrize("name", PAGES)
