@@ -2,7 +2,7 @@ title: Confidence regions for singular subspaces
 author: The subspace-regions developers
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [.venv, _build, "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, "**.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: force  # the cache would not notice a change in src/

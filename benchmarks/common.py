@@ -33,7 +33,7 @@ def peak_bytes(call):
 
 
 def duration(value):
-    return f"{value:.3g} s" if value >= 0.9995 else f"{1000 * value:.3g} ms"
+    return f"{value:.3g}\u00a0s" if value >= 0.9995 else f"{1000 * value:.3g}\u00a0ms"
 
 
 def report(name, rows, peers=()):
