@@ -1,6 +1,7 @@
 """Validation of arguments. Every error names the argument and the cause."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -76,6 +77,13 @@ def integer(name: str, value: Any, low: int, high: int | None = None) -> int:
     return int(value)
 
 
+def n_jobs(value: Any, low: int) -> int:
+    """Return a number of processes, or a negative number from `low` up, as joblib reads it."""
+    if integer("n_jobs", value, low) == 0:
+        raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
+    return int(value)
+
+
 def positive(name: str, value: Any) -> float:
     """Return a finite number above zero."""
     if isinstance(value, bool) or not isinstance(value, Real):
@@ -97,6 +105,11 @@ def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    """Return the names that occur more than once, in their order."""
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def choice(name: str, value: Any, options: Collection[str]) -> str:

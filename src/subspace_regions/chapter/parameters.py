@@ -13,6 +13,8 @@ from .. import checks, theory
 from ..applications.counts import MAX_QUBITS
 from ..files.writing import check_destination
 from ..plots import use_style
+from ..simulation.applications import Tomography
+from ..solvers.structures import General
 from .display import Table, table
 
 
@@ -92,12 +94,10 @@ def _injected(namespace: dict[str, Any]) -> list[str]:
 
 
 def _reconcile(values: dict[str, Any], injected: list[str]) -> None:
-    if values.get("n_jobs") == 0:
-        raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
+    if "n_jobs" in values:
+        checks.n_jobs(values["n_jobs"], _LEAST["n_jobs"])
     if "weights" in values:
-        checks.integer(
-            "the number of weights", len(values["weights"]), 1, 2 ** values["qubits"] - 1
-        )
+        Tomography(values["qubits"], values["weights"], values["shots"])  # checks them together
     if "singular_values" not in values:
         return
     sizes = values["singular_values"] or theory.paper_spectrum(values["rank"]).tolist()
@@ -106,7 +106,7 @@ def _reconcile(values: dict[str, Any], injected: list[str]) -> None:
     m1, m2, rank = values["m1"], values["m2"], len(sizes)
     if rank >= min(m1, m2):
         raise ValueError(f"rank must be below min(m1, m2) = {min(m1, m2)}, not {rank}")
-    if values.get("n", np.inf) <= (p := rank * (m1 + m2 - rank)):
+    if values.get("n", np.inf) <= (p := General(m1, m2).dimension(rank)):
         raise ValueError(f"n must exceed the matrix's {p} parameters, but it is {values['n']}")
     values.update(rank=rank, singular_values=sizes)
 

@@ -74,10 +74,10 @@ class Sandwich:
         # leverage, and two steps towards the unbiased variances undo most of it. With even
         # leverages the effect cancels.
         if leverage.std() > 0.02 * spare.mean():
+            own = np.vecdot(pull, J)
             for _ in range(2):
                 borrowed = np.vecdot(pull @ weighted_gram(J, variances), pull)
-                hidden = variances * np.vecdot(pull, J) - borrowed
-                variances = plain + (spare > 1e-6) * hidden / spare
+                variances = plain + (spare > 1e-6) * (variances * own - borrowed) / spare
             # If noise rises with leverage, the rows that matter most are the least well measured.
             excess = leverage - leverage.mean()
             slope = max(excess @ variances, 0) / (excess @ excess) / (plain.mean() or 1.0)

@@ -3,7 +3,6 @@
 import json
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Collection, Sequence
 from math import prod
 from pathlib import Path
@@ -67,7 +66,7 @@ def load_counts(path: str | Path) -> dict[str, dict[str, int]]:
     """Return the counts for `fit_counts` from a JSON file such as ``{"XZ": {"01": 12}}``."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        if twice := checks.repeated(key for key, _ in pairs):
             raise ValueError(f"the key {twice[0]!r} appears twice; add its counts together")
         return dict(pairs)
 

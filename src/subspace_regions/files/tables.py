@@ -55,7 +55,7 @@ def _names(header: str, y_name: str, delimiter: str | None) -> tuple[list[str], 
         if y_name not in names:
             names = [y_name if name.lower() == y_name.lower() else name for name in names]
         if y_name in names and len(names) > 1:
-            if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+            if twice := checks.repeated(filter(None, names)):
                 raise ValueError(f"two columns are named {twice[0]!r}")
             return names, mark
     raise ValueError(

@@ -47,8 +47,7 @@ def run_batches(
     batches: list[Batch], n_jobs: int, progress: bool
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     """Yield each batch's position and table as it ends, on joblib's active backend."""
-    if checks.integer("n_jobs", n_jobs, -joblib.cpu_count()) == 0:
-        raise ValueError("n_jobs must be a number of processes, or -1 for all cores, not 0")
+    checks.n_jobs(n_jobs, -joblib.cpu_count())
     tables = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(
         joblib.delayed(_run_batch)(*numbered) for numbered in enumerate(batches)
     )

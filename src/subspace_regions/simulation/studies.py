@@ -36,9 +36,8 @@ class _Loader(yaml.SafeLoader):
     """YAML 1.1 reads 1e-3 as text, and lets a repeated key hide the first."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise ValueError(f"the key {repeated[0]!r} appears twice")
+        if twice := checks.repeated(str(key.value) for key, _ in node.value):
+            raise ValueError(f"the key {twice[0]!r} appears twice")
         return super().construct_mapping(node, deep)
 
 
