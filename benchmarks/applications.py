@@ -1,7 +1,5 @@
 """Tomography beside qiskit-experiments, and the applications at their largest sizes."""
 
-from itertools import product
-
 import numpy as np
 from common import duration, peak_bytes, report, seconds
 from qiskit.quantum_info import Statevector
@@ -57,7 +55,8 @@ def large():
     for qubits in (6, 7):
         counts = sr.draw_counts(draw_state(qubits, [1], 0.03, RNG)[0], 1000, RNG)
         yield row(f"{qubits} qubits, all settings", lambda c=counts: sr.fit_counts(c).region())
-    for (m, N), kind in product([(1000, 10_000)], ("real", "complex")):
+    m, N = 1000, 10_000
+    for kind in ("real", "complex"):
         vectors = gaussian((N, m), kind == "complex", RNG)
         y = abs(vectors @ gaussian((m,), kind == "complex", RNG)) ** 2 / m + RNG.normal(0, 0.1, N)
         yield row(

@@ -1,6 +1,5 @@
 """One replication of the paper's experiment, beside a drawn design solved with pyproximal."""
 
-import numpy as np
 from common import duration, report, seconds
 from peers import Race
 
@@ -19,14 +18,15 @@ def drawn(m, n):
 
 
 def row(m):
-    n, count = 28 * m, max(4000 // m * (m <= 100), 4)
+    n, is_small = 28 * m, m <= 100
+    count = 4000 // m if is_small else 4
     ours = seconds(lambda: sr.simulate(m, m, SPECTRUM, 0.1, n, count, progress=False)) / count
-    peer = drawn(m, n) if m <= 100 else np.nan
+    peer = drawn(m, n) if is_small else None
     return {
         "Problem": f"{m} × {m}, n = {n}",
         "`simulate`": duration(ours),
-        "Drawn, with pyproximal": duration(peer) if m <= 100 else "not run",
-        "Speed-up": f"**{peer / ours:.0f}×**" if m <= 100 else "",
+        "Drawn, with pyproximal": duration(peer) if peer else "not run",
+        "Speed-up": f"**{peer / ours:.0f}×**" if peer else "",
     }
 
 

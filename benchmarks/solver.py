@@ -27,14 +27,15 @@ def row(m, n, design):
     repeats = range(3 if m <= 50 else 1)
     peers = {"pyproximal": min(race.pyproximal() for _ in repeats)}
     peers |= {"copt": min(race.copt() for _ in repeats), "cvxpy, SCS": race.cvxpy(LIMIT)}
-    memory = 1 + peak_bytes(lambda: ours(certified)) / (8 * n * m * m)
+    held = 0 if design == "rank_one" else 1  # dense designs in memory before the call
+    memory = held + peak_bytes(lambda: ours(certified)) / (8 * n * m * m)
     return {
         "Problem": f"{m} × {m}, n = {n}, {design.replace('_', ' ')}",
         "Ours": duration(time),
         **{name: duration(t) if t < np.inf else f"> {LIMIT} s" for name, t in peers.items()},
         "Speed-up": f"**{min(peers.values()) / time:.1f}×**",
         "Ours, certified": duration(seconds(lambda: sr.solve_nuclear(X, y, penalty))),
-        "Peak / design": f"{memory - (design == 'rank_one'):.2f}",
+        "Peak / design": f"{memory:.2f}",
     }
 
 
