@@ -34,6 +34,11 @@ def within_limit(name: str, entries: int) -> None:
 
 def numbers(name: str, values: ArrayLike, ndim: int, *, allow_complex: bool = False) -> Array:
     """Return finite, C-ordered doubles, without a copy where none is needed."""
+    return sized(name, values, ndim, allow_complex=allow_complex)[0]
+
+
+def sized(name: str, values: ArrayLike, ndim: int, *, allow_complex: bool) -> tuple[Array, float]:
+    """Return those `numbers` and their root mean square, which is what shows them to be finite."""
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked (missing) values; drop or fill those measurements")
     try:
@@ -50,13 +55,13 @@ def numbers(name: str, values: ArrayLike, ndim: int, *, allow_complex: bool = Fa
         raise ValueError(f"{name} must have {ndim} dimension(s), but its shape is {array.shape}")
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
-    if not np.isfinite(np.vdot(array, array)):
+    if not np.isfinite(squares := np.vdot(array, array).real):
         bad = np.argwhere(~np.isfinite(array))
         if len(bad) == 0:
             raise ValueError(f"{name} is too large to square in double precision; rescale it")
         cause = "NaN" if np.isnan(array[tuple(bad[0])]) else "an infinite value"
         raise ValueError(f"{name} must be finite, but holds {cause} at index {bad[0].tolist()}")
-    return array
+    return array, float(np.sqrt(squares / array.size))
 
 
 def response(y: ArrayLike, count: int, name: str = "y") -> Array:

@@ -1,5 +1,7 @@
 """Subspaces and the distances between them."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -61,6 +63,12 @@ def phases(columns: Array) -> Array:
     """Return the factors that make each column's largest entry real and positive."""
     largest = columns[np.abs(columns).argmax(axis=0), np.arange(columns.shape[1])]
     return largest.conj() / np.abs(largest)
+
+
+def times(stack: Array, matrix: Array) -> Array:
+    """Return stack @ matrix as one product of tables, which is far faster than many small ones."""
+    product = stack.reshape(math.prod(stack.shape[:-1]), stack.shape[-1]) @ matrix
+    return product.reshape(*stack.shape[:-1], matrix.shape[1])
 
 
 def operator_norm(matrices: Array) -> Array:

@@ -29,7 +29,7 @@ def test_every_map_agrees_with_the_explicit_matrices(kind, rng):
         (design.forward_factors(U, V), values),
         (design.rows(slice(2, 5)).forward(A), values[2:5]),
         (design.adjoint(weights), G),
-        (design.derivative(U, V, weights), np.concatenate([X @ V, X.conj().mT @ U], axis=1).mT),
+        (design.derivative(U, V, weights).toarray(), np.hstack([X @ V, X.conj().mT @ U]).mT),
     ]:
         np.testing.assert_allclose(found, expected, atol=1e-12)
 

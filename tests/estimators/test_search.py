@@ -51,9 +51,11 @@ def test_a_spare_component_lets_the_search_out_of_a_false_minimum():
         X, y, true_loss = uneven(seed, 2, (10, 8), 1)
         setting = setting_of(X, y)
         start = search.grow(search.grow(search.origin(setting.problem)))
-        stuck = Candidate.reached_from(start, setting, starts=0)
+        stuck = Candidate.reached_from(start, setting, search.BRIEF._replace(starts=0))
         if stuck.state.loss * setting.unit**2 > true_loss:
-            escaped.append(stuck.higher(3).lower.state.loss * setting.unit**2 <= true_loss)
+            escaped.append(
+                stuck.higher(search.BRIEF).lower.state.loss * setting.unit**2 <= true_loss
+            )
     assert len(escaped) >= 4 and np.mean(escaped) >= 0.75
 
 
@@ -61,7 +63,8 @@ def least_loss(setting, rank, starts):
     state = search.origin(setting.problem)
     for _ in range(rank):
         state = search.grow(state)
-    return Candidate.reached_from(state, setting, starts).state.loss * setting.unit**2
+    effort = search.THOROUGH._replace(starts=starts)
+    return Candidate.reached_from(state, setting, effort).state.loss * setting.unit**2
 
 
 def test_the_unrestricted_start_alone_beats_the_truth_and_random_starts_gain_more():
@@ -69,7 +72,7 @@ def test_the_unrestricted_start_alone_beats_the_truth_and_random_starts_gain_mor
     assert all(least_loss(setting_of(X, y), 2, 1) <= loss for X, y, loss in problems)
     settings = [setting_of(X, y) for X, y, _ in problems[:2]]
     assert (
-        min(least_loss(own, 4, search.MOST_STARTS) / least_loss(own, 4, 2) for own in settings)
+        min(least_loss(own, 4, search.THOROUGH.starts) / least_loss(own, 4, 2) for own in settings)
         < 0.999
     )
 
@@ -79,7 +82,9 @@ def test_the_mirror_start_alone_finds_a_twin(rng):
         sample = Sample(sr.RankOneDesign(vectors), vectors[:, 0] * vectors[:, 1], Manifold(6, 6))
         setting = Setting.of(sample, 0, bool)
         best = Candidate.reached_from(search.grow(search.origin(setting.problem)), setting).state
-        assert Candidate.reached_from(best, setting, starts=1).tie is not None
+        assert (
+            Candidate.reached_from(best, setting, search.BRIEF._replace(starts=1)).tie is not None
+        )
 
 
 def test_a_component_of_pure_noise_supports_no_interval(rng):
@@ -200,7 +205,7 @@ def test_extreme_units_give_the_same_bound(unit, method):
 def test_a_large_fit_in_single_precision_equals_one_in_double(design, monkeypatch):
     X, y, truth = sr.make_data(45, 50, [4, 2], 0.2, 2400, design)
     rounded = sr.fit(X, y)
-    monkeypatch.setattr("subspace_regions.designs.dense.LARGEST_UNROUNDED", np.inf)
+    monkeypatch.setattr("subspace_regions.model.whitening.LARGEST_UNROUNDED", np.inf)
     exact = sr.fit(X, y)
     assert rounded.rank == 2 and rounded.region(0.999).contains(truth.U, truth.V)
     assert rounded.region().distance2(exact.U, exact.V) < 1e-4 * exact.region().upper

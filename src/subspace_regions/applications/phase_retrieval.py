@@ -14,9 +14,10 @@ from ..estimators.identification import AmbiguousError, has_room
 from ..estimators.options import reported
 from ..estimators.refit import described, estimate
 from ..estimators.setting import Sample
+from ..geometry import times
 from ..inference.errors import Errors
 from ..inference.uncertainty import Uncertainty
-from ..model.manifold import Manifold, Point, times
+from ..model.manifold import Manifold, Point
 from ..results import Fit
 
 #: The most modes that are fitted to mixed light. Any others are left in the noise.
@@ -110,8 +111,8 @@ def _has_distant_twin(result: Fit, design: RankOneDesign) -> bool:
 
 def _leading_mode(result: Fit, candidate: Candidate) -> Fit:
     """Fit the further modes too, and return the leading one. A fit of one alone is biased."""
-    problem, modes = candidate.setting.problem, result
-    while modes.lack_of_fit and modes.rank < MOST_MODES and has_room(problem, modes.rank + 1):
+    sample, modes = candidate.setting.sample, result
+    while modes.lack_of_fit and modes.rank < MOST_MODES and has_room(sample, modes.rank + 1):
         candidate = candidate.higher()
         modes = described(candidate, [])
     point = modes.uncertainty.point.leading(1)
@@ -125,7 +126,7 @@ def _leading_mode(result: Fit, candidate: Candidate) -> Fit:
         uncertainty = Uncertainty(point, errors, min(modes.uncertainty.supported, 1), tuple(rivals))
 
     misfit = "the intensities hold more than one mode, and the region is for the leading one."
-    if not problem.manifold.is_complex:
+    if not sample.manifold.is_complex:
         misfit = (
             "the intensities hold a second mode, or x is complex, which real vectors cannot tell "
             "apart. The region allows for both. A complex x needs complex vectors."

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Array, NotIdentifiedError
 from ..estimators.options import reported
-from ..estimators.refit import Sandwich, refit
+from ..estimators.refit import refit
+from ..estimators.sandwich import Sandwich
 from ..estimators.setting import Sample
 from ..geometry import orthonormal
 from ..model.families import GAUSSIAN

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import linalg
 
 from ..checks import Array
-from ..estimators.refit import Sandwich
+from ..estimators.sandwich import Sandwich
 from ..geometry import completed
 from ..inference.errors import Errors
 from .tomogram import Tomogram

@@ -38,12 +38,12 @@ class Design(ABC):
         """Return the matrix Σ weights_i X_i."""
 
     def single_precision(self) -> "Design":
-        """Return a design with cheaper, rounded maps, or this one if there is none."""
+        """Return a copy with cheaper, rounded maps, or this design if it has none."""
         return self
 
 
 class Derivative(ABC):
-    """The map (B, C) ↦ (⟨X_i, B V* + U C*⟩)_i, where its matrix would be too large to hold."""
+    """The map (B, C) ↦ (⟨X_i, B V* + U C*⟩)_i."""
 
     #: The adjoint of the forward map's image, where that has a closed form.
     gram: Callable[[Array], Array] | None = None
@@ -66,9 +66,9 @@ class Derivative(ABC):
         """Apply an approximate inverse of the Gram matrix, up to a factor."""
         return pairs
 
-    @abstractmethod
     def hat(self, groups: Groups, parameters: int) -> Hat:
         """Return the leverages, from the design's structure."""
+        raise NotImplementedError("a held derivative has its leverages from a factorisation")
 
     def rows_of_entries(self, groups: Groups) -> Array | float:
         """Return how many independent measurements bear on each of the m1 + m2 entries."""
@@ -85,18 +85,21 @@ class StoredDesign(Design):
 
     @property
     def holds_derivative(self) -> bool:
-        """Whether `derivative` returns an array, and not a map."""
+        """Whether `derivative` holds all its N × p numbers."""
         return not self.is_implicit
+
+    def single_precision(self) -> "StoredDesign":
+        return self
 
     def forward_factors(self, U: Array, V: Array) -> Array:
         """Return the forward map of U V*."""
         return self.forward(U @ V.conj().T)
 
     @abstractmethod
-    def derivative(self, U: Array, V: Array, weights: Array) -> Array | Derivative:
-        """Return (X_i V, X_i* U) for every i, with shape (N, r, m1 + m2), or the same as a map.
+    def derivative(self, U: Array, V: Array, weights: Array) -> Derivative:
+        """Return the derivative of the forward map at a matrix with these singular vectors.
 
-        `weights` are those of the rows in the Gram matrix, which a map may use to precondition.
+        `weights` are those of the rows in the Gram matrix, which it may use to precondition.
         """
 
     def adjoints(self, weights: Array) -> Array:

@@ -9,14 +9,13 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Array
 from .base import Design, StoredDesign
-from .rounded import RoundedDense, rounded, worth_rounding
+from .held import HeldDerivative
+from .rounded import Rounded, rounded
 
 #: The numbers in a block of matrices that stays in the processor's cache.
 CACHE_BLOCK = 100_000
 #: A sketch of one side has about this many rows for each entry, which whitens it to 20%.
 SKETCH_ROWS = 100
-#: Past this many numbers, the refit gains more from a copy in single precision than it costs.
-LARGEST_UNROUNDED = 5_000_000
 
 
 @lru_cache
@@ -33,12 +32,11 @@ class DenseDesign(StoredDesign):
     """
 
     def __init__(self, X: ArrayLike) -> None:
-        array = checks.numbers("X, of shape (N, m1, m2),", X, 3, allow_complex=True)
+        array, self.entry_size = checks.sized("X, of shape (N, m1, m2),", X, 3, allow_complex=True)
         self.shape = array.shape
         self.is_complex = np.iscomplexobj(array)
         self._flat = array.reshape(len(array), -1)
         self._sides: tuple[Array, Array] | None = None
-        self._rounded: tuple[Array, float] | None = None
 
     def forward(self, matrix: Array) -> Array:
         if self._sides:
@@ -46,19 +44,16 @@ class DenseDesign(StoredDesign):
         return (self._flat @ matrix.conj().ravel()).real
 
     def adjoint(self, weights: Array) -> Array:
-        if self._rounded:
-            weights, size = rounded(weights)
-            flat = (weights @ self._rounded[0]).astype(float) * (size * self._rounded[1])
-        else:
-            flat = weights @ self._flat
-        matrices = flat.reshape(*weights.shape[:-1], *self.shape[1:])
+        matrices = (weights @ self._flat).reshape(*weights.shape[:-1], *self.shape[1:])
         return self._sides[0].conj().T @ matrices @ self._sides[1] if self._sides else matrices
 
     def adjoints(self, weights: Array) -> Array:
         return self.adjoint(weights)
 
-    def single_precision(self) -> Design:
-        return RoundedDense(self._flat, self.shape) if worth_rounding(self) else self
+    def single_precision(self) -> Rounded:
+        single = copy(self)
+        single._flat, scale = rounded(self._flat, self.entry_size)
+        return Rounded(single, scale)
 
     def rows(self, index: Array | slice) -> "DenseDesign":
         part = copy(self)
@@ -76,44 +71,27 @@ class DenseDesign(StoredDesign):
         design._sides = (left, right)
         return design
 
-    def with_rounded_slopes(self) -> "DenseDesign":
-        """Return the design with derivatives and adjoints in single precision, if it is large.
-
-        They only steer the search and size the error. Residuals stay in double precision.
-        """
-        design = copy(self)
-        if self._flat.size > LARGEST_UNROUNDED and not self.is_complex:
-            design._rounded = rounded(self._flat)
-        return design
-
-    def derivative(self, U: Array, V: Array, weights: Array | None = None) -> Array:
+    def derivative(self, U: Array, V: Array, weights: Array | None = None) -> HeldDerivative:
         count, m1, m2 = self.shape
-        flat, scale = self._rounded or (self._flat, 1.0)
         if self._sides:
-            left, right = (side * scale**0.5 for side in self._sides)
-            U, V = left @ U, right @ V
-        kind = flat.dtype if self._rounded else np.result_type(flat, U)
-        U_star, V_t = U.conj().T.astype(kind, order="C"), V.T.astype(kind, order="C")
-        XV, XU = np.empty((count, len(V_t), m1), kind), np.empty((count, len(V_t), m2), kind)
+            U, V = self._sides[0] @ U, self._sides[1] @ V
+        table = np.empty((count, U.shape[1], m1 + m2), np.result_type(self._flat, U))
+        matrices, U_star, V_t = self.toarray(), U.conj().T.copy(), V.T.copy()
         # Both products are taken from a block while it is in cache, so X is read once.
         block = 1 + CACHE_BLOCK // (m1 * m2)
         for rows in (slice(start, start + block) for start in range(0, count, block)):
-            X = flat[rows].reshape(-1, m1, m2)
-            np.matmul(U_star, X, out=XU[rows])
-            XV[rows] = (X.reshape(-1, m2) @ V_t.T).reshape(len(X), m1, -1).mT
-        if not self._sides:
-            return np.concatenate([XV, XU.conj()], axis=-1)
-        products = np.empty((count * len(V_t), m1 + m2), kind)
-        np.matmul(XV.reshape(-1, m1), left.conj().astype(kind), out=products[:, :m1])
-        np.matmul(XU.reshape(-1, m2).conj(), right.conj().astype(kind), out=products[:, m1:])
-        return products.reshape(count, -1, m1 + m2)
+            X = matrices[rows]
+            XV = (V_t @ X.reshape(-1, m2).T).reshape(-1, len(X), m1)
+            table[rows, :, :m1], table[rows, :, m1:] = XV.swapaxes(0, 1), (U_star @ X).conj()
+        return HeldDerivative(table, self._sides)
 
     def sketch(self) -> tuple[Array, Array]:
         """Return tables (N, k, m1) and (N, k, m2) with the second moments of the two sides."""
         count, m1, m2 = self.shape
         width = int(np.clip(SKETCH_ROWS * max(m1, m2) / count, 2, 4))
-        products = self.derivative(probes(m1, width) / m1**0.5, probes(m2, width) / m2**0.5)
-        return products[..., :m1], products[..., m1:]
+        U, V = ((probes(m, width) / m**0.5).astype(self._flat.dtype) for m in (m1, m2))
+        table = self.derivative(U, V).toarray()
+        return table[..., :m1], table[..., m1:]
 
     def obstacle(self, rank: int) -> tuple[str, Array, str] | None:
         changes = self.toarray() - self.toarray()[0]

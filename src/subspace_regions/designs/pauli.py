@@ -6,6 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from .base import StoredDesign
+from .held import HeldDerivative
 
 #: A Pauli matrix is numbered in base 4, with these digits and the leftmost factor first.
 LETTERS = "IXYZ"
@@ -42,9 +43,9 @@ class PauliDesign(StoredDesign):
         part.shape = (len(part._entries), *self.shape[1:])
         return part
 
-    def derivative(self, U: Array, V: Array, weights: Array) -> Array:
+    def derivative(self, U: Array, V: Array, weights: Array) -> HeldDerivative:
         halves = [(self._entries[..., None] * W[self._columns]).mT for W in (V, U)]
-        return np.concatenate(halves, axis=-1)
+        return HeldDerivative(np.concatenate(halves, axis=-1))
 
     def toarray(self) -> Array:
         """Return the matrices, with shape (N, d, d)."""

@@ -8,26 +8,15 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..checks import Array
-from .base import Derivative, Design, Multiply, StoredDesign
+from .base import Derivative, Multiply, StoredDesign
+from .held import HeldDerivative
 from .leverage import Groups, Hat, RowHat
-from .rounded import RoundedRankOne, worth_rounding
+from .rounded import Rounded, rounded
 
 #: Past this many rows and columns together, maps on the factors beat explicit matrices.
 LARGEST_EXPLICIT = 500
 #: Random vectors that measure the rows of an operator, each to about 6%.
 LENGTH_PROBES = 256
-
-
-def _single(array: Array) -> Array:
-    return array.astype(np.complex64 if np.iscomplexobj(array) else np.float32)
-
-
-def _product(factor: Any, columns: Array) -> Array:
-    """Multiply in the factor's own precision, and return doubles."""
-    if factor.dtype not in (np.float32, np.complex64):
-        return factor @ columns
-    product = factor @ _single(columns)
-    return product.astype(np.result_type(product, float))
 
 
 def _squared_lengths(factor: Any) -> Any:
@@ -62,8 +51,6 @@ class RankOneDesign(StoredDesign):
 
     def _hold(self, left: Any, right: Any) -> None:
         self.left, self.right = left, right
-        #: The factors that derivatives and implicit adjoints use, which may be rounded.
-        self.slopes = left, right
         self.shape = (left.shape[0], left.shape[1], right.shape[1])
         self.is_complex = "c" in (left.dtype.kind, right.dtype.kind)
         self.is_hermitian = left is right
@@ -75,13 +62,15 @@ class RankOneDesign(StoredDesign):
         return design
 
     def forward(self, matrix: Array) -> Array:
-        return np.vecdot(self.left, self.right @ matrix.T).real
+        return np.einsum("ji,ji->i", self.left.T.conj(), matrix @ self.right.T).real
 
     def adjoint(self, weights: Array) -> Array:
         return (self.left.T * weights) @ self.right.conj()
 
-    def single_precision(self) -> Design:
-        return RoundedRankOne(self.left, self.right) if worth_rounding(self) else self
+    def single_precision(self) -> StoredDesign:
+        left, scale = rounded(self.left)
+        right, other = (left, scale) if self.is_hermitian else rounded(self.right)
+        return Rounded(self._with(left, right), scale * other)
 
     def sides(self, U: Array, V: Array) -> tuple[Array, Array]:
         """Return the rows left_i* U and right_i* V."""
@@ -94,17 +83,17 @@ class RankOneDesign(StoredDesign):
 
     def adjoint_map(self, weights: Array) -> Multiply:
         def multiply(columns: Array, conjugated: bool) -> Array:
-            outer, inner = self.slopes[:: -1 if conjugated else 1]
-            return _product(outer.T, weights.T * _product(inner, columns.conj()).conj())
+            outer, inner = (self.left, self.right)[:: -1 if conjugated else 1]
+            return outer.T @ (weights.T * (inner @ columns.conj()).conj())
 
         return multiply
 
-    def derivative(self, U: Array, V: Array, weights: Array) -> Array | Derivative:
+    def derivative(self, U: Array, V: Array, weights: Array) -> Derivative:
         a, b = self.sides(U, V)
         if self.is_implicit:
             return _FactorDerivative(self, a, b, weights)
         halves = b[:, :, None] * self.left[:, None], a[:, :, None] * self.right[:, None]
-        return np.concatenate(halves, axis=-1)
+        return HeldDerivative(np.concatenate(halves, axis=-1))
 
     def rows(self, index: Array | slice) -> "RankOneDesign":
         left = self.left[index]
@@ -119,7 +108,7 @@ class RankOneDesign(StoredDesign):
         """Return tables (N, 1, m1) and (N, 1, m2) with the second moments of the two sides."""
 
         def side(own: Array, other: Array) -> Array:
-            return (own * np.sqrt(np.vecdot(other, other).real / other.shape[1])[:, None])[:, None]
+            return (own * np.sqrt(_squared_lengths(other) / other.shape[1])[:, None])[:, None]
 
         left = side(self.left, self.right)
         return left, left if self.is_hermitian else side(self.right, self.left)
@@ -127,11 +116,7 @@ class RankOneDesign(StoredDesign):
     def transformed(self, left: Any, right: Any) -> "RankOneDesign":
         new = self.left @ left.conj()
         same = self.is_hermitian and right is left
-        design = self._with(new, new if same else self.right @ right.conj())
-        if self.is_implicit:  # whitened factors have entries near 1, so rounding them is safe
-            single = _single(new)
-            design.slopes = single, single if same else _single(design.right)
-        return design
+        return self._with(new, new if same else self.right @ right.conj())
 
     def obstacle(self, rank: int) -> tuple[str, Array, str] | None:
         for side, factor in (("row", self.left), ("column", self.right)):
@@ -154,6 +139,9 @@ class OperatorDesign(RankOneDesign):
         """Only multiples of the identity are ever asked for."""
         return self._with(*(self.left * left.diagonal()[0],) * 2)
 
+    def single_precision(self) -> StoredDesign:
+        return self
+
     def obstacle(self, rank: int) -> None:
         return None
 
@@ -163,7 +151,7 @@ class _FactorDerivative(Derivative):
 
     def __init__(self, design: RankOneDesign, a: Array, b: Array, weights: Array) -> None:
         self._weights = weights
-        self._halves = (design.slopes[0], b), (design.slopes[1], a)
+        self._halves = (design.left, b), (design.right, a)
         self._is_mirrored = a is b
 
     def forward(self, pairs: Array) -> Array:
@@ -172,15 +160,15 @@ class _FactorDerivative(Derivative):
             halves = [halves[0] + halves[1]]
         total: Any = 0
         for half, (factor, other) in zip(halves, self._halves):
-            images = _product(factor, half.reshape(-1, half.shape[-1]).T.conj())
+            images = factor @ half.reshape(-1, half.shape[-1]).T.conj().astype(other.dtype)
             total += np.einsum("ibk,ik->bi", images.reshape(len(other), len(pairs), -1), other).real
         return total
 
     def adjoint(self, values: Array) -> Array:
         halves = []
         for factor, other in self._halves[: 1 if self._is_mirrored else 2]:
-            weighted = (values.T[:, :, None] * other[:, None]).reshape(len(other), -1)
-            images = _product(factor.T, weighted)
+            weighted = np.multiply(values.T[:, :, None], other[:, None], dtype=other.dtype)
+            images = factor.T @ weighted.reshape(len(other), -1)
             halves.append(images.T.reshape(len(values), other.shape[1], -1))
         return np.concatenate([halves[0], halves[-1]], axis=-1)
 

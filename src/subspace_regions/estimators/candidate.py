@@ -19,7 +19,7 @@ from ..model.linearisation import Linearisation
 from ..model.manifold import Point
 from ..model.optimiser import descend
 from ..model.problem import ROUNDING, State
-from ..model.search import FEW_STARTS, MOST_STARTS, Minima, grow, search, truncated
+from ..model.search import BRIEF, THOROUGH, Effort, Minima, grow, truncated
 from ..model.spectral import largest_values
 from .rank import RankTest, bootstrap_test
 from .setting import Setting
@@ -67,13 +67,12 @@ class Candidate:
     below: "Candidate | None" = None
 
     @classmethod
-    def reached_from(cls, start: State, setting: Setting, starts: int = MOST_STARTS) -> "Candidate":
-        rng = np.random.default_rng([setting.seed, start.rank])
-        return cls(setting, search(start, setting.whitening, rng, starts))
+    def reached_from(cls, start: State, setting: Setting, effort: Effort = THOROUGH) -> "Candidate":
+        return cls(setting, setting.search.minima(start, effort))
 
-    def higher(self, starts: int = MOST_STARTS) -> "Candidate":
+    def higher(self, effort: Effort = THOROUGH) -> "Candidate":
         """Return the fit with one component more."""
-        return replace(self.reached_from(grow(self.state), self.setting, starts), below=self)
+        return replace(self.reached_from(grow(self.state), self.setting, effort), below=self)
 
     @property
     def state(self) -> State:
@@ -97,11 +96,11 @@ class Candidate:
             if again.loss >= known.loss or known.state.point.is_near(again.state.point):
                 return self.below
             start = again.state
-        return Candidate.reached_from(start, self.setting, FEW_STARTS)
+        return Candidate.reached_from(start, self.setting, BRIEF)
 
     @cached_property
     def local(self) -> Linearisation:
-        return self.minima.best.local.factorised()
+        return self.state.factorised(self.minima.best.local)
 
     @cached_property
     def blocks(self) -> Array | None:

@@ -25,35 +25,47 @@ class AmbiguousError(NotIdentifiedError):
     """Different matrices of one rank make the same predictions. Applications say why."""
 
 
+def _listed(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], "…"])
+
+
 def at_fault(sample: Sample, side: str, indices: Array, fault: str) -> str:
     """Name the rows or columns of M that have a fault, by their labels if there are any."""
     if sample.labels:
-        names, counting = (
-            [repr(sample.labels[side == "column"][i]) for i in indices[:MOST_NAMED]],
-            "",
-        )
+        labels = sample.labels[1] if side == "column" else sample.labels[0]
+        names = _listed([repr(labels[i]) for i in indices])
     else:
-        names, counting = list(map(str, indices[:MOST_NAMED])), " (counting from 0)"
-    listed = ", ".join(names) + ", …" * (len(indices) > MOST_NAMED)
-    return f"{side}{'s' * (len(indices) > 1)} {listed}{counting} of M: {fault}"
+        names = _listed([str(i) for i in indices]) + " (counting from 0)"
+    return f"{side}{'s' if len(indices) > 1 else ''} {names} of M: {fault}"
 
 
-def has_room(problem: Problem, rank: int) -> bool:
+def has_room(sample: Sample, rank: int) -> bool:
     """Tell whether the rows outnumber the parameters. Refuse a rank that is too large to hold."""
-    count, m1, m2 = problem.design.shape
+    count, m1, m2 = sample.design.shape
     # Known noise needs no residual to measure it.
-    if rank > min(m1, m2) or count + bool(problem.family.noise) <= problem.parameters(rank):
+    if rank > min(m1, m2) or count + bool(sample.family.noise) <= sample.parameters(rank):
         return False
-    if problem.design.holds_derivative:
-        if (p := problem.manifold.dimension(rank)) > MAX_PARAMETERS:
+    if sample.design.holds_derivative:
+        if (p := sample.manifold.dimension(rank)) > MAX_PARAMETERS:
             raise ValueError(f"rank {rank} has {p:,} parameters; the limit is {MAX_PARAMETERS:,}")
         checks.within_limit(f"the linear model of rank {rank}", count * p)
     return True
 
 
+def require_room(sample: Sample, rank: int) -> None:
+    """Refuse a rank that has too many parameters."""
+    if not has_room(sample, rank):
+        advice = "Add measurements, or lower the rank." if rank > 1 else "Add measurements."
+        raise NotIdentifiedError(
+            f"too few measurements: there are {len(sample.y)}, but rank {rank} has "
+            f"{sample.parameters(rank)} parameters and needs more than that; twice as many give a "
+            f"calibrated region. {advice}"
+        )
+
+
 def _is_determined(problem: Problem, rank: int) -> bool:
     state = generic(problem, rank, np.random.default_rng(0))
-    return state.linearise().factorised().is_determined
+    return state.factorised(state.linearise()).is_determined
 
 
 def _is_symmetric(sample: Sample) -> bool:
@@ -71,8 +83,7 @@ def _constant_pixels(sample: Sample) -> str:
     X = sample.design.toarray()
     names = sample.labels or (range(X.shape[1]), range(X.shape[2]))
     pixels = [repr((names[0][i], names[1][j])) for i, j in np.argwhere(np.all(X[0] == X, axis=0))]
-    listed = ", ".join(pixels[:MOST_NAMED]) + ", …" * (len(pixels) > MOST_NAMED)
-    return f"; the pixels {listed} are constant" if pixels else ""
+    return f"; the pixels {_listed(pixels)} are constant" if pixels else ""
 
 
 def _undetermined(sample: Sample, problem: Problem, rank: int) -> str | None:
@@ -113,11 +124,9 @@ def obstacle(candidate: Candidate) -> NotIdentifiedError | None:
     sample, problem = candidate.setting.sample, candidate.setting.problem
     rank, cause = max(candidate.rank, 1), None
     if _is_separated(candidate):
-        what = (
-            "classes are separated"
-            if problem.family.name == "binomial"
-            else "zero counts are separated from the others"
-        )
+        what = "classes are separated"
+        if problem.family.name == "poisson":
+            what = "zero counts are separated from the others"
         return NotIdentifiedError(
             f"the {what}: a fit of rank {candidate.rank} predicts some responses perfectly, so the "
             "likelihood has no maximum and the estimate grows without bound. Add rows, drop the "
@@ -130,8 +139,6 @@ def obstacle(candidate: Candidate) -> NotIdentifiedError | None:
     if cause and _is_symmetric(sample):
         cause = "its matrices are symmetric, so they cannot tell M from its transpose. "
         cause += "Use structure='hermitian'"
-    return (
-        AmbiguousError(f"the design cannot identify subspaces of rank {rank}: {cause}.")
-        if cause
-        else None
-    )
+    if not cause:
+        return None
+    return AmbiguousError(f"the design cannot identify subspaces of rank {rank}: {cause}.")

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from ..checks import NotIdentifiedError
-from ..model.search import FEW_STARTS, SAFE_OVERLAP, climb, grow, origin, overlap
+from ..model.optimiser import descend
+from ..model.problem import State
+from ..model.search import GLANCE, SAFE_OVERLAP, grow, origin, overlap, steadied, truncated
 from .candidate import Candidate
 from .identification import has_room, obstacle
 from .setting import Setting
@@ -24,49 +26,61 @@ CLEAR_INTERCEPT = 3.0
 def at_rank(setting: Setting, rank: int) -> Candidate:
     """Return the best fit of a given rank."""
     state = origin(setting.problem)
-    higher = climb(state)
-    while state.rank < rank - 1:
-        state = next(higher)
-    return Candidate.reached_from(grow(state), setting)
-
-
-def _rough_rank(setting: Setting) -> Candidate:
-    """Add components, untested, while they plainly gain more than noise would."""
-    problem = setting.problem
-    (count, m1, m2), state = problem.design.shape, origin(problem)
-    if problem.family.noise:
-        first = grow(state)
-        is_clear = first.point.values[0] > CLEAR_GAIN * problem.family.negligible
-        return Candidate.reached_from(first if is_clear else state, setting)
-    higher = climb(state)
-    while has_room(problem, state.rank + 1) and not state.is_exact:
-        edge = (math.sqrt(m1 - state.rank) + math.sqrt(m2 - state.rank)) ** 2
-        noise_gain = edge * state.loss / (count - problem.parameters(state.rank))
-        if state.loss - (rough := next(higher)).loss < CLEAR_GAIN * noise_gain:
-            break
-        state = rough
-        if state.rank == 1 and overlap(state, state.linearise()) > SAFE_OVERLAP:
-            break  # on a hard design one step settles nothing, and every rank would seem to gain
+    while state.rank < rank:
+        state = grow(steadied(state))
     return Candidate.reached_from(state, setting)
+
+
+def _is_clear(lower: State, higher: State) -> bool:
+    """Tell whether one more component gains plainly more than it would from noise."""
+    count, m1, m2 = lower.problem.design.shape
+    edge = (math.sqrt(m1 - lower.rank) + math.sqrt(m2 - lower.rank)) ** 2
+    variance = lower.loss / (count - lower.problem.parameters(lower.rank))
+    return not lower.is_exact and lower.loss - higher.loss >= CLEAR_GAIN * edge * variance
+
+
+def _rough_fit(setting: Setting) -> State:
+    """Add components, untested, while they are clear."""
+    sample, state = setting.sample, origin(setting.problem)
+    if sample.family.noise:
+        first = grow(state)
+        return first if first.point.values[0] > CLEAR_GAIN * sample.family.negligible else state
+    while has_room(sample, state.rank + 1) and _is_clear(state, higher := grow(state)):
+        if higher.rank == 1:
+            first = descend(higher, max_steps=1)
+            if overlap(higher := first.state, first.local) > SAFE_OVERLAP:
+                return higher  # on a hard design, every further rank would seem to gain
+        state = steadied(higher)
+    return _pruned(state) if state.rank > 1 else state
+
+
+def _pruned(state: State) -> State:
+    """Descend while steps halve the loss, and drop what only stood for the others' errors."""
+    before = math.inf
+    while state.loss < before / 2 and not state.is_exact:
+        before, state = state.loss, descend(state, max_steps=1).state
+    while state.rank > 1 and not _is_clear(lower := truncated(state), state):
+        state = lower
+    return state
 
 
 def _higher(candidate: Candidate) -> Candidate | None:
     """Return a fit of higher rank, if the data call for one."""
-    problem, trial = candidate.setting.problem, candidate
+    sample, trial = candidate.setting.sample, candidate
     if candidate.leftover.rejects:
-        return candidate.higher() if has_room(problem, candidate.rank + 1) else None
+        return candidate.higher() if has_room(sample, candidate.rank + 1) else None
     for _ in range(LOOK_AHEAD):
-        is_doubtful = (trial.minima.is_hard or trial.rank == 0) and not problem.family.noise
-        if trial.state.is_exact or not is_doubtful or not has_room(problem, trial.rank + 1):
+        is_doubtful = (trial.minima.is_hard or trial.rank == 0) and not sample.family.noise
+        if trial.state.is_exact or not is_doubtful or not has_room(sample, trial.rank + 1):
             break
-        if (trial := trial.higher(FEW_STARTS)).evident.rejects:
+        if (trial := trial.higher(GLANCE)).evident.rejects:
             return Candidate.reached_from(trial.state, trial.setting)
     return None
 
 
 def best_rank(setting: Setting) -> tuple[Candidate, NotIdentifiedError | None]:
     """Return the highest identified fit that the data support, and what stopped a higher one."""
-    candidate, stop = _rough_rank(setting), None
+    candidate, stop = Candidate.reached_from(_rough_fit(setting), setting), None
     while candidate.local.is_determined and (higher := _higher(candidate)):
         candidate = higher
     # Stepping back also mends a false minimum, which a spare component let the fit out of.

@@ -13,8 +13,9 @@ from ..designs import StoredDesign
 from ..designs.dense import probes
 from ..designs.leverage import Groups
 from ..model.families import GAUSSIAN, Family
-from ..model.manifold import Manifold
+from ..model.manifold import Manifold, Point
 from ..model.problem import Problem
+from ..model.search import Search
 from ..model.whitening import Whitening, unchanged, whiten
 
 Labels = tuple[Sequence[Any], Sequence[Any]]
@@ -50,6 +51,10 @@ class Sample:
     def has_intercept(self) -> bool:
         return self.intercept is not False
 
+    def parameters(self, rank: int) -> int:
+        covariates = 0 if self.covariates is None else self.covariates.shape[1]
+        return self.manifold.dimension(rank) + covariates + self.has_intercept
+
 
 @dataclass(frozen=True, eq=False)
 class Setting:
@@ -71,10 +76,11 @@ class Setting:
     def of(cls, sample: Sample, seed: int, progress: Callable[[int], None]) -> "Setting":
         y, family, unit = sample.y, sample.family, 1.0
         if family.noise:  # such a design comes orthonormal, and in the family's units
-            design, whitening, sizes = unchanged(sample.design)
+            design, whitening, sizes, rounded = unchanged(sample.design)
         else:
             hermitian = sample.manifold.hermitian
-            design, whitening, sizes = whiten(sample.design, hermitian, sample.has_intercept)
+            whitened = whiten(sample.design, hermitian, sample.has_intercept)
+            design, whitening, sizes, rounded = whitened
             unit = float(np.abs(y).max()) or 1.0 if family.is_linear else 1.0
         covariates, to_coefficients = sample.covariates, None
         if not sparse.issparse(covariates):
@@ -85,7 +91,7 @@ class Setting:
         usual = np.median(sizes) or sizes.mean()
         balance = usual / np.maximum(sizes, usual)
         parts = (sample.manifold, family, covariates, weights / weights.mean(), balance, progress)
-        problem = Problem(design, y / unit, *parts)
+        problem = Problem(design, rounded or design, y / unit, *parts)
         return cls(sample, problem, whitening, unit, to_coefficients, seed)
 
     @property
@@ -97,12 +103,23 @@ class Setting:
         return self.sample.in_sequence and self.sample.groups is None
 
     @cached_property
+    def search(self) -> Search:
+        return Search(self.problem, self.whitening, self.seed)
+
+    @cached_property
     def groups(self) -> Groups:
         """The groups, in an order that the data fix."""
         sample, (count, m1, m2) = self.sample, self.problem.design.shape
         labels = np.arange(count) // sample.width if sample.groups is None else sample.groups
-        key = sample.design.forward_factors(probes(m1, 1), probes(m2, 1))
+        key = self.problem.design.forward_factors(probes(m1, 1), probes(m2, 1))
         return Groups.ordered(labels, key / (np.abs(key).max() or 1.0) + self.problem.y)
+
+    def original(self, point: Point) -> Point:
+        """Return the M, over `unit`, that a point of the problem stands for."""
+        return self.whitening.original(point, self.sample.manifold).with_fixed_phase()
+
+    def in_units(self, point: Point) -> Point:
+        return replace(point, values=self.unit * point.values)
 
     def without_intercept(self) -> "Setting":
         return Setting.of(replace(self.sample, intercept=False), self.seed, self.problem.progress)

@@ -61,7 +61,7 @@ class Resampled(Noise):
         return self._factor * self._restored(0.5)
 
     @cached_property
-    def _jackknifed(self) -> Array:
+    def jackknifed(self) -> Array:
         """The residuals of HC3, or CR3: those of each group if it were left out of the fit."""
         return self._restored(1.0)
 
@@ -88,13 +88,12 @@ class Resampled(Noise):
     def entry_degrees(self, angles: Angles) -> Array | float:
         if isinstance(self.local, Factorised):
             return self._degrees(self.local.jacobian @ angles(self.solve(np.eye(self.local.size))))
-        assert not isinstance(self.local.derivative, np.ndarray)
         # A normal regressor's fourth moment leaves a third of the rows that bear on an entry.
         return self.local.derivative.rows_of_entries(self.groups) / 3
 
     def noise(self, multipliers: Array) -> Array:
         """Return ε ∘ ẽ for each row of multipliers."""
-        return (multipliers.T.take(self.groups.labels, axis=0) * self._jackknifed[:, None]).T
+        return (multipliers.T.take(self.groups.labels, axis=0) * self.jackknifed[:, None]).T
 
     def _solved(self, multipliers: Array, scores: Array | None, curved: bool) -> Array:
         """Return H⁻¹Jᵀ(ε ∘ ẽ), in whichever order of the products is the cheapest."""
@@ -109,23 +108,31 @@ class Resampled(Noise):
             sums = (multipliers @ scores).astype(float)
         return self.solve(sums, curved)
 
+    def _loss(self, angles: Angles) -> "_AngleLoss | _FitLoss":
+        return _AngleLoss(self, angles) if isinstance(self.local, Factorised) else _FitLoss(self)
+
     def errors(self, count: int, angles: Angles) -> Array:
-        groups, scores = self.groups.count, self.local.scores(self._jackknifed, self.groups)
-        mu = _AngleLoss(self, angles) if isinstance(self.local, Factorised) else _FitLoss(self)
-        few = max(FACTOR_ROWS // len(self.local.root), 3)
-        multipliers = normals(count if groups <= MANY_GROUPS else few, groups)
+        if self.groups.count > MANY_GROUPS:
+            return self._factor * self._mean_studentiser(angles) * self._many(count, angles)
+        scores, mu = self.local.scores(self.jackknifed, self.groups), self._loss(angles)
+        multipliers = normals(count, self.groups.count)
         own = mu.of_draws(multipliers, self._solved(multipliers, scores, curved=False))
-        if groups <= MANY_GROUPS:
-            z = self._solved(multipliers, scores, curved=True)
-        else:
-            z = self._many(count, scores, angles)
-            # The same multipliers without the fit are a control variate, whose mean is μ(ẽ).
-            unfitted = mu.of_draws(np.vstack([multipliers, np.ones(groups, np.float32)]), None)
-            own = own.sum(keepdims=True) / (unfitted[:-1].sum() or 1.0) * unfitted[-1]
+        z = self._solved(multipliers, scores, curved=True)
         return self._factor * z * np.sqrt(mu.observed / np.where(own, own, np.inf))[:, None]
 
-    def _many(self, count: int, scores: Array | None, angles: Angles) -> Array:
+    def _mean_studentiser(self, angles: Angles) -> float:
+        """Return √(μ(e)/μ(e*)), with μ(e*) averaged over a few draws."""
+        groups, mu = self.groups.count, self._loss(angles)
+        multipliers = normals(max(FACTOR_ROWS // len(self.local.root), 3), groups)
+        own = mu.of_draws(multipliers, self._solved(multipliers, None, curved=False)).sum()
+        # The same multipliers without the fit are a control variate, whose mean is μ(ẽ).
+        unfitted = mu.of_draws(np.vstack([multipliers, np.ones(groups, np.float32)]), None)
+        mean = own / (unfitted[:-1].sum() or 1.0) * unfitted[-1]
+        return float(np.sqrt(mu.observed / mean)) if mean else 0.0
+
+    def _many(self, count: int, angles: Angles) -> Array:
         """Draw z for so many groups that their multipliers are not worth keeping."""
+        scores = self.local.scores(self.jackknifed, self.groups)
         if scores is not None and count > self.local.size:
             return self.gaussian(count, (scores.T @ scores).astype(float), angles)
         rng, groups = np.random.default_rng(count), self.groups.count
@@ -172,19 +179,21 @@ class _AngleLoss:
         influence = local.apply(noise.solve(forms / (np.abs(forms).max() or 1.0)))
         influence /= np.abs(influence).max() or 1.0
         D = noise.hat.apply(lambda h: _inverse_power(h, 1), influence).T
-        jackknifed = noise.noise(np.ones((1, groups.count))).T
-        table = np.hstack([local.residual[:, None], jackknifed, local.jacobian], dtype=np.float32)
+        residuals = np.column_stack([local.residual, noise.jackknifed])
         if groups.are_single:
-            labels, reduced = groups.labels, table
-            reduced *= np.linalg.norm(D, axis=1).astype(np.float32)[:, None]
+            labels, lengths = groups.labels, np.linalg.norm(D, axis=1)
+            residuals = groups.sums(lengths[:, None] * residuals)
+            jacobian = local.scores(lengths, groups)
         else:
+            table = np.hstack([residuals, local.jacobian], dtype=np.float32)
             blocks = [np.asarray(np.linalg.qr(D[g].mT, "r")) @ table[g] for g in groups.members]
             owners = (groups.labels[g[:, : b.shape[1]]] for g, b in zip(groups.members, blocks))
             labels = np.concatenate([owner.ravel() for owner in owners])
-            reduced = np.vstack([b.reshape(-1, b.shape[-1]) for b in blocks], dtype=np.float32)
-        reduced, self._repeats = reduced[np.argsort(labels)], np.bincount(labels)
-        self.observed = float(np.sum(reduced[:, 0].astype(float) ** 2))
-        self._jackknifed, self._jacobian = reduced[:, 1].copy(), reduced[:, 2:]
+            reduced = np.vstack([block.reshape(-1, block.shape[-1]) for block in blocks])
+            residuals, jacobian = np.hsplit(reduced[np.argsort(labels)], [2])
+        self.observed = float(np.sum(residuals[:, 0].astype(float) ** 2))
+        self._jackknifed = residuals[:, 1].astype(np.float32)
+        self._jacobian, self._repeats = jacobian.astype(np.float32, copy=False), np.bincount(labels)
 
     def of_draws(self, multipliers: Array, z: Array | None) -> Array:
         """Return μ(ε ∘ ẽ − J z) for each draw."""

@@ -10,7 +10,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..checks import Array
-from ..model.manifold import Point, times
+from ..geometry import times
+from ..model.manifold import Point
 from .laws import stratified
 
 SIDES = ("left", "right")

@@ -8,11 +8,17 @@ import numpy as np
 from ..checks import Array
 from ..model.families import KnownNoise
 from ..model.linearisation import Factorised, Linearisation
-from .errors import normals
+from .errors import draw_count, normals
 from .laws import stratified
 
 #: Maps coordinates to the turns of the subspaces that they cause, as real rows.
 Angles = Callable[[Array], Array]
+#: The fewest draws behind the intervals for loadings, which fix each width to 5%.
+LOADING_DRAWS = 200
+#: Draws of known noise are stratified and need no studentising, so this many are enough.
+KNOWN_DRAWS = 400
+#: Where J is not held, every draw visits every row. More visits than this are not worth the wait.
+MOST_VISITS = 10_000_000
 
 
 class Noise(ABC):
@@ -40,6 +46,13 @@ class Noise(ABC):
     def errors(self, count: int, angles: Angles) -> Array:
         """Draw errors of the coordinates."""
 
+    def draw_count(self) -> int:
+        """Return the number of draws behind a region."""
+        count = draw_count(self.local.manifold.m1, self.local.manifold.m2)
+        if isinstance(self.local, Factorised):
+            return count
+        return min(count, max(MOST_VISITS // len(self.local.root), LOADING_DRAWS))
+
     def form(self, functional: Array) -> tuple[float, float]:
         """Return the variance of a linear form in the coordinates, and its degrees of freedom."""
         return self.variance(self.local.apply(self.solve(functional))[0])
@@ -66,6 +79,9 @@ class Known(Noise):
     def __init__(self, local: Linearisation, seed: int, law: KnownNoise) -> None:
         super().__init__(local, seed)
         self._law = law
+
+    def draw_count(self) -> int:
+        return min(super().draw_count(), KNOWN_DRAWS)
 
     def null_residuals(self, count: int) -> Array:
         return self.local.residuals(self._law.draw(count, np.random.default_rng(self.seed)))

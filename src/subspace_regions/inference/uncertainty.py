@@ -9,8 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from ..checks import Array
-from ..geometry import side_distance2
-from ..model.manifold import Point, times
+from ..geometry import side_distance2, times
+from ..model.manifold import Point
 from .errors import SIDES, Errors, deflation
 from .laws import ANYTHING, LossLaw
 

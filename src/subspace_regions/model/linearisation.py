@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from ..checks import Array
 from ..designs.base import Derivative
+from ..designs.held import HeldDerivative
 from ..designs.leverage import Groups, Hat, RowHat, hat_of
+from .cholesky import cholesky, inverse, solved, times_upper
 from .manifold import Manifold, Point
 from .spectral import Normal
 
@@ -36,7 +37,7 @@ class Linearisation:
     This class only applies J and Jᵀ, and solves by conjugate gradients. `Factorised` holds J.
 
     Attributes:
-        derivative: J on the tangent space, before weighting, as an array (N, p) or a map.
+        derivative: J on the tangent space, before weighting.
         covariates: The columns Z, dense or sparse.
         root: The square root of each row's weight.
         normal: The normal part of the gradient Σ e_i X_i, from which the curvature follows.
@@ -44,7 +45,7 @@ class Linearisation:
 
     manifold: Manifold
     point: Point
-    derivative: Array | Derivative
+    derivative: Derivative
     covariates: Any
     root: Array
     residual: Array
@@ -63,14 +64,7 @@ class Linearisation:
     def parameters(self) -> int:
         return self.manifold.dimension(self.point.rank) + self.covariates.shape[1]
 
-    def _tangent_forward(self, z: Array) -> Array:
-        if isinstance(self.derivative, np.ndarray):
-            return z.astype(self.derivative.dtype, copy=False) @ self.derivative.T
-        return self.derivative.forward(self.manifold.unpack(z))
-
     def _tangent_adjoint(self, values: Array) -> Array:
-        if isinstance(self.derivative, np.ndarray):
-            return values.astype(self.derivative.dtype, copy=False) @ self.derivative
         return self.manifold.pack(self.derivative.adjoint(values))
 
     @cached_property
@@ -102,7 +96,7 @@ class Linearisation:
     def apply(self, z: Array) -> Array:
         """Return J z."""
         tangent, coefficients = self.parts(z)
-        values = self._tangent_forward(tangent)
+        values = self.derivative.forward(self.manifold.unpack(tangent))
         if coefficients.size:
             values = values + (self.covariates @ coefficients.T).T
         return self._weighted(values)
@@ -116,8 +110,6 @@ class Linearisation:
 
     def scores(self, values: Array, groups: Groups) -> Array | None:
         """Return each group's share of Jᵀ values, unless that is too large to hold."""
-        if isinstance(self.derivative, np.ndarray):
-            return None
         if (shares := self.derivative.unit_adjoints(values)) is None:
             return None
         width, rows = len(values) // len(shares), np.arange(len(values) + 1)
@@ -127,7 +119,7 @@ class Linearisation:
 
     def gram(self, z: Array) -> Array:
         """Return JᵀJ z."""
-        if isinstance(self.derivative, np.ndarray) or self.derivative.gram is None:
+        if self.derivative.gram is None:
             return self.transpose(self.apply(z))
         tangent, coefficients = self.parts(z)
         image = self.manifold.pack(self.derivative.gram(self.manifold.unpack(tangent)))
@@ -137,7 +129,9 @@ class Linearisation:
         """Return K z, where zᵀK z = 2⟨Σ e_i X_i, B⊥ Λ⁻¹ C⊥*⟩ is the manifold's second order."""
         B, C = self.manifold.halves(z[:, : self.tangent_size])
         left = self.normal.times(C.reshape(-1, C.shape[-1]).T, False).T.reshape(B.shape)
-        right = self.normal.times(B.reshape(-1, B.shape[-1]).T, True).T.reshape(C.shape)
+        right = left
+        if not self.manifold.hermitian:
+            right = self.normal.times(B.reshape(-1, B.shape[-1]).T, True).T.reshape(C.shape)
         values = np.where(self.point.values, self.point.values, np.inf)[:, None]
         image = np.zeros_like(z)
         image[:, : self.tangent_size] = self.manifold.packed(left / values, right / values)
@@ -154,8 +148,6 @@ class Linearisation:
         return float(self.root @ self.root)
 
     def _preconditioned(self, z: Array) -> Array:
-        if isinstance(self.derivative, np.ndarray):
-            return z
         pairs = self.derivative.precondition(self.manifold.unpack(z[:, : self.tangent_size]))
         pairs = pairs * (2 if self.manifold.hermitian else 1)  # packing halves them
         return np.hstack([self.manifold.pack(pairs), z[:, self.tangent_size :]])
@@ -184,15 +176,20 @@ class Linearisation:
             direction = descent + (size / np.where(active, previous, np.inf))[:, None] * direction
         return z if damping else None
 
+    @property
+    def _least_damping(self) -> float:
+        """A damping under which JᵀJ can be solved, though some direction be unmeasured."""
+        return SINGULAR
+
     def residuals(self, values: Array) -> Array:
         """Return (I − P) values: what a regression on J leaves."""
-        z = self.solve(self.transpose(values), curved=False, damping=SINGULAR)
+        z = self.solve(self.transpose(values), curved=False, damping=self._least_damping)
         return values if z is None else values - self.apply(z)
 
     @cached_property
     def is_determined(self) -> bool:
         """Whether the data see every tangent direction, so that JᵀJ can reach a random one."""
-        if getattr(self.derivative, "is_degenerate", False):
+        if self.derivative.is_degenerate:
             return False
         z = np.random.default_rng(0).standard_normal((1, self.size))
         z -= self._gauge(z) / (1 if self.manifold.hermitian else 2)
@@ -201,7 +198,7 @@ class Linearisation:
 
     def hat(self, groups: Groups) -> Hat:
         """Return the leverages."""
-        if isinstance(self.derivative, np.ndarray):  # rank 0, with sparse covariates alone
+        if self.point.rank == 0:  # sparse covariates alone
             return RowHat(self.covariates.power(2).sum(axis=1) / len(self.root))
         return self.derivative.hat(groups, self.parameters)
 
@@ -210,31 +207,18 @@ class Linearisation:
         """Whether the Hessian is known to be indefinite. Only a factorisation can tell cheaply."""
         return False
 
+    @property
+    def is_precise(self) -> bool:
+        """Whether solves can be trusted in the precision that J has."""
+        return True
+
     def factorised(self) -> "Linearisation":
-        """Return the same linearisation with exact solves, if J is held as an array."""
-        held = isinstance(self.derivative, np.ndarray) and isinstance(self.covariates, np.ndarray)
-        if not held or isinstance(self, Factorised):
+        """Return the same linearisation with exact solves, if J can be written out."""
+        is_held = isinstance(self.derivative, HeldDerivative)
+        if not is_held or sparse.issparse(self.covariates) or isinstance(self, Factorised):
             return self
-        assert isinstance(self.derivative, np.ndarray)
         rest = (self.covariates, self.root, self.residual, self.normal)
-        local = Factorised(self.manifold, self.point, self.derivative, *rest)
-        if self.derivative.dtype == float or local.has_condition(SINGLE_CONDITION):
-            return local
-        return Factorised(self.manifold, self.point, self.derivative.astype(float), *rest)
-
-
-def cholesky(matrix: Array) -> Array | None:
-    """Return the lower Cholesky factor, or None if the matrix is not positive definite."""
-    try:
-        return np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        return None
-
-
-def _plus_diagonal(matrix: Array, diagonal: Array | float) -> Array:
-    total = matrix.copy()
-    total.flat[:: len(total) + 1] += diagonal
-    return total
+        return Factorised(self.manifold, self.point, self.derivative, *rest)
 
 
 class Factorised(Linearisation):
@@ -243,12 +227,14 @@ class Factorised(Linearisation):
     @cached_property
     def jacobian(self) -> Array:
         """J, with shape (N, p)."""
-        assert isinstance(self.derivative, np.ndarray)
-        kind, size = self.derivative.dtype, self.tangent_size
+        assert isinstance(self.derivative, HeldDerivative)
+        tangent = self.manifold.pack(self.derivative.toarray())
+        kind, size = tangent.dtype, self.tangent_size
         shift = np.hstack([-self._regression, np.eye(self.size - size)], dtype=kind)
         jacobian = np.dot(self.covariates.astype(kind), shift)
-        jacobian[:, :size] += self.derivative
-        jacobian *= self.root.astype(kind)[:, None]
+        jacobian[:, :size] += tangent
+        if not self._is_unweighted:
+            jacobian *= self.root.astype(kind)[:, None]
         return jacobian
 
     def apply(self, z: Array) -> Array:
@@ -259,7 +245,8 @@ class Factorised(Linearisation):
         return image.astype(float, copy=False)
 
     def scores(self, values: Array, groups: Groups) -> Array:
-        return groups.sums(self.jacobian * values.astype(self.jacobian.dtype)[:, None])
+        columns = values.astype(self.jacobian.dtype), groups.labels, np.arange(len(values) + 1)
+        return sparse.csc_array(columns, (groups.count, len(values))) @ self.jacobian
 
     @cached_property
     def _gram(self) -> Array:
@@ -277,7 +264,7 @@ class Factorised(Linearisation):
     def _factor(self, curved: bool, damping: float) -> Array | None:
         if (curved, damping) not in self._factors:
             matrix = self._hessian if curved else self._gram
-            self._factors[curved, damping] = cholesky(_plus_diagonal(matrix, damping * self.scale))
+            self._factors[curved, damping] = cholesky(matrix, damping * self.scale)
         return self._factors[curved, damping]
 
     def solve(
@@ -285,7 +272,7 @@ class Factorised(Linearisation):
     ) -> Array | None:
         if not self.size or (factor := self._factor(curved, damping)) is None:
             return None if self.size else rhs
-        return lapack.dpotrs(factor.T, rhs.T)[0].T
+        return solved(factor, rhs)
 
     @property
     def is_saddle(self) -> bool:
@@ -296,15 +283,22 @@ class Factorised(Linearisation):
         diagonal = np.diag(self._gram)
         if not np.all(diagonal > SINGULAR**2 * diagonal.max(initial=0)):
             return False
-        return cholesky(_plus_diagonal(self._gram, -diagonal / most)) is not None
+        return cholesky(self._gram, -diagonal / most) is not None
+
+    @cached_property
+    def is_precise(self) -> bool:
+        return self.jacobian.dtype == float or self.has_condition(SINGLE_CONDITION)
 
     @cached_property
     def is_determined(self) -> bool:
         return self.jacobian.dtype != float or self.has_condition(1 / SINGULAR)
 
+    @property
+    def _least_damping(self) -> float:
+        return 0.0 if self.is_determined else SINGULAR
+
     def hat(self, groups: Groups) -> Hat:
-        factor = self._factor(False, 0.0 if self.is_determined else SINGULAR)
+        factor = self._factor(False, self._least_damping)
         if factor is None or not self.size:
             return RowHat(np.zeros(len(self.root)))
-        inverse = lapack.dtrtri(factor.T)[0].astype(self.jacobian.dtype)
-        return hat_of(self.jacobian @ inverse, groups)
+        return hat_of(times_upper(self.jacobian, inverse(factor)), groups)

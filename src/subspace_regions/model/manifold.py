@@ -6,13 +6,12 @@ pairs (U D, −V D*) stand for zero; they are the gauge. See Vandereycken, "Low-
 by Riemannian optimization", SIAM J. Optim. 23(2), 2013, for the projection and the retraction.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..checks import Array
-from ..geometry import phases
+from ..geometry import phases, times
 
 #: Up to this many entries, one decomposition of the whole matrix is faster than three small ones.
 SMALL_MATRIX = 300
@@ -55,12 +54,6 @@ class Point:
         """Make the largest entry of each left vector real and positive."""
         turn = phases(self.U)
         return Point(self.U * turn, self.values, self.V * turn)
-
-
-def times(stack: Array, matrix: Array) -> Array:
-    """Return stack @ matrix as one product of tables, which is far faster than many small ones."""
-    product = stack.reshape(math.prod(stack.shape[:-1]), stack.shape[-1]) @ matrix
-    return product.reshape(*stack.shape[:-1], matrix.shape[1])
 
 
 @dataclass(frozen=True)
@@ -123,7 +116,7 @@ class Manifold:
         if self.hermitian:
             pairs = (pairs[..., : self.m1] + pairs[..., self.m1 :]) / 2
         flat = pairs.reshape(len(pairs), pairs.shape[1] * pairs.shape[2])
-        return np.ascontiguousarray(flat, complex).view(float) if self.is_complex else flat
+        return np.ascontiguousarray(flat).view(flat.real.dtype)
 
     def unpack(self, coordinates: Array) -> Array:
         """Map coordinates (b, p) to pairs (b, r, m1 + m2)."""
@@ -146,6 +139,11 @@ class Manifold:
         B, C = self.halves(coordinates)
         D = times(B, point.U.conj()) - times(C, point.V.conj()).conj().mT
         return self.packed(times(D, point.U.T), -times(D.conj().mT, point.V.T))
+
+    def difference(self, point: Point, other: Point) -> Point:
+        """Return point − other, in factors that are as small as the difference itself."""
+        both = point.joined(Point(other.U, -other.values, other.V))
+        return Manifold(self.m1, self.m2, self.is_complex).refactor(both, both.rank)
 
     def retraction(self, point: Point, coordinates: Array) -> Point:
         """Add one tangent vector to the point, and truncate the sum back to its rank."""

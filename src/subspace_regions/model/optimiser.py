@@ -10,6 +10,12 @@ from .problem import State
 
 #: The search ends with a step whose square is below this share of the squared statistical error.
 TOLERANCE = 1e-5
+#: The same for a large design, where a step is dear. That last step, 3% of the statistical error at
+#: most, is still taken, and Newton's method leaves a small part of it.
+LARGE_TOLERANCE = 1e-3
+#: A rounded design's residuals are recomputed exactly whenever the loss has fallen by this factor.
+#: Their rounding thus stays within a hundred times that of single precision.
+REFRESH = 1e-4
 #: Newton's Hessian replaces Gauss–Newton's once a step gains less than this share of the loss.
 #: Until then the residuals are mostly signal, and the curvature term misleads.
 NEAR = 0.1
@@ -45,18 +51,28 @@ def _direction(local: Linearisation, gradient: Array, near: bool, damping: float
     return step
 
 
-def descend(state: State, max_steps: int = MAX_STEPS, known: Minimum | None = None) -> Minimum:
+def descend(
+    state: State,
+    max_steps: int = MAX_STEPS,
+    known: Minimum | None = None,
+    tolerance: float = TOLERANCE,
+) -> Minimum:
     """Return the minimum that lies downhill from a state; or `known`, on coming close to it."""
     problem, damping, near = state.problem, SINGULAR, False
+    tolerance = max(tolerance, LARGE_TOLERANCE) if problem.is_rounded else tolerance
+    refresh_below = REFRESH * (problem.y @ problem.y)
     for _ in range(max_steps):
         problem.progress(state.rank)
+        if problem.is_rounded and state.loss < refresh_below:
+            state = state.refreshed()
+            refresh_below = REFRESH * state.loss
         if known and state.loss >= known.loss and state.point.is_near(known.state.point):
             return known
         local = state.linearise()
         if state.is_exact or not local.size:
             return Minimum(state, local, "an exact fit")
         gradient = local.transpose(local.residual[None])
-        small = TOLERANCE * state.loss * local.parameters / len(state.eta)
+        small = tolerance * state.loss * local.parameters / len(state.eta)
         while True:
             step = _direction(local, gradient, near, damping)
             promised = np.vdot(gradient + damping * local.scale * step, step)

@@ -1,7 +1,7 @@
 """What is minimised, and a state of the search."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from ..checks import Array
 from ..designs import StoredDesign
 from ..designs.base import Derivative
+from ..designs.held import HeldDerivative
 from .families import Family
 from .linearisation import Linearisation
 from .manifold import Manifold, Point
@@ -26,7 +27,9 @@ class Problem:
     """Minimise Σ weights_i deviance(y_i, ⟨X_i, W⟩ + z_iᵀγ) over γ and W of a fixed rank.
 
     Attributes:
-        design: The whitened design.
+        exact: The whitened design.
+        design: The same, in single precision if it is large. It steers the search and sizes the
+            error, and `exact` keeps its rounding out of the residuals.
         covariates: Orthogonal columns of mean square 1, dense or sparse.
         weights: The rows' weights, with mean 1.
         balance: For each row, a factor of at most 1 that cuts an unusually large X_i down to the
@@ -34,6 +37,7 @@ class Problem:
         progress: Told the rank at every step.
     """
 
+    exact: StoredDesign
     design: StoredDesign
     y: Array
     manifold: Manifold
@@ -42,6 +46,13 @@ class Problem:
     weights: Array
     balance: Array
     progress: Callable[[int], None]
+
+    @property
+    def is_rounded(self) -> bool:
+        return self.design is not self.exact
+
+    def unrounded(self) -> "Problem":
+        return replace(self, design=self.exact)
 
     def predict(self, point: Point) -> Array:
         """Return ⟨X_i, W⟩."""
@@ -100,18 +111,34 @@ class State:
     def linearise(self) -> Linearisation:
         """Return the local model, with direct solves if it is small."""
         problem, point = self.problem, self.point
-        derivative: Array | Derivative = np.zeros((len(self.eta), 0, sum(problem.design.shape[1:])))
+        derivative: Derivative
         if self.rank:
             derivative = problem.design.derivative(point.U, point.V, self.root**2)
-        if isinstance(derivative, np.ndarray):
-            derivative = problem.manifold.pack(derivative)
+        else:
+            shape = (len(self.eta), 0, len(point.U) + len(point.V))
+            derivative = HeldDerivative(np.zeros(shape, point.U.dtype))
         normal = Normal(problem.design, problem.manifold, point, self.score)
         parts = (derivative, problem.covariates, self.root, self.score / self.root, normal)
         local = Linearisation(problem.manifold, point, *parts)
-        return local.factorised() if local.size <= LARGEST_DIRECT else local
+        return self.factorised(local) if local.size <= LARGEST_DIRECT else local
+
+    def factorised(self, local: Linearisation) -> Linearisation:
+        """Return the local model with exact solves, in double precision if its condition asks."""
+        local = local.factorised()
+        if local.is_precise:
+            return local
+        return replace(self, problem=self.problem.unrounded()).linearise().factorised()
+
+    def refreshed(self) -> "State":
+        """Return this state without the rounding of the steps that led to it."""
+        signal = self.problem.unrounded().predict(self.point)
+        return self.problem.at(self.point, self.coefficients, signal)
 
     def moved(self, local: Linearisation, step: Array) -> "State":
         """Take a step that is given in the coordinates of the local model."""
+        problem, signal = self.problem, None
         (tangent,), (change,) = local.parts(step[None])
-        point = self.problem.manifold.retraction(self.point, tangent) if self.rank else self.point
-        return self.problem.at(point, self.coefficients + change)
+        point = problem.manifold.retraction(self.point, tangent) if self.rank else self.point
+        if problem.is_rounded and self.rank:  # round the change alone, which shrinks with the steps
+            signal = self.signal + problem.predict(problem.manifold.difference(point, self.point))
+        return problem.at(point, self.coefficients + change, signal)

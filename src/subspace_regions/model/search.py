@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from ..checks import Array
 from ..designs.dense import DenseDesign, probes
 from .linearisation import Linearisation
 from .manifold import Point
-from .optimiser import Minimum, descend
+from .optimiser import TOLERANCE, Minimum, descend
 from .problem import ROUNDING, Problem, State
 from .spectral import Normal, outside
 from .whitening import Whitening
@@ -24,7 +26,6 @@ SAFE_OVERLAP = 0.5
 #: At an overlap of 1 the search ends when this many starts agree. One of two equally likely
 #: minima is then missed less than once in a hundred times. Lower overlaps need fewer.
 MOST_AGREEING = 8
-MOST_STARTS = 24
 #: The starts that are chosen with care, and one more. They are all that a comparison gets, or a
 #: problem whose J has over `LARGE` numbers: there, random starts seldom end anywhere new.
 FEW_STARTS, LARGE = 3, 500_000
@@ -32,6 +33,22 @@ FEW_STARTS, LARGE = 3, 500_000
 RESTART_STEPS = 40
 #: The most numbers in a design for which unrestricted least squares is cheap enough as a start.
 LARGEST_UNRESTRICTED = 4_000_000
+
+
+class Effort(NamedTuple):
+    """The most restarts of a search, and the tolerance of its descents."""
+
+    starts: int
+    tolerance: float
+
+
+#: For a fit that may be reported.
+THOROUGH = Effort(24, TOLERANCE)
+#: For a fit that another is compared with.
+BRIEF = Effort(FEW_STARTS, TOLERANCE)
+#: For a look at a higher rank. Only a large fall of the loss matters there, and a component that
+#: is fitted to noise would take dozens of steps to settle.
+GLANCE = Effort(FEW_STARTS, 0.03)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,25 +94,25 @@ def grow(state: State) -> State:
     return replace(grown, point=point)
 
 
-def climb(state: State) -> Iterator[State]:
-    """Yield rough fits of each higher rank.
+def steadied(state: State) -> State:
+    """Take one step of descent if the rank is 2, 4, 8, …, on the way up to a higher one.
 
-    Each time the rank has doubled, one step of descent settles the large components, whose errors
-    would otherwise hide the small ones.
+    The errors of the large components would otherwise hide the small ones.
     """
-    while True:
-        state = grow(state)
-        if state.rank.bit_count() == 1:
-            state = descend(state, max_steps=1).state
-        yield state
+    is_due = state.rank > 1 and state.rank.bit_count() == 1
+    return descend(state, max_steps=1).state if is_due else state
+
+
+def _replaced(state: State, point: Point) -> State:
+    """Move to another point, with the covariates adjusted."""
+    problem, signal = state.problem, state.problem.predict(point)
+    change = (state.signal - signal) @ problem.covariates / len(signal)
+    return problem.at(point, state.coefficients + change, signal)
 
 
 def truncated(state: State) -> State:
     """Drop the weakest component."""
-    problem, point = state.problem, state.point.leading(state.rank - 1)
-    signal = problem.predict(point)
-    change = (state.signal - signal) @ problem.covariates / len(signal)
-    return problem.at(point, state.coefficients + change, signal)
+    return _replaced(state, state.point.leading(state.rank - 1))
 
 
 def generic(problem: Problem, rank: int, rng: np.random.Generator) -> State:
@@ -108,32 +125,6 @@ def generic(problem: Problem, rank: int, rng: np.random.Generator) -> State:
         sizes = np.abs(start.point.values)
         return problem.at(replace(point, values=np.where(sizes, sizes, 1)), start.coefficients)
     return start
-
-
-def _unrestricted(problem: Problem, whitening: Whitening, rank: int) -> State:
-    """Truncate the least-squares matrix of least norm, which no uneven scaling can mislead."""
-    assert isinstance(problem.design, DenseDesign)
-    X, start = problem.design.toarray(), origin(problem)
-    table = problem.centred(X.reshape(len(X), -1).view(float).T).T * start.root[:, None]
-    flat = np.linalg.lstsq(table, start.score / start.root)[0].view(X.dtype)
-    point = problem.manifold.decompose(flat.reshape(X.shape[1:]), rank)
-    U, V = np.linalg.solve(whitening.left, point.U), np.linalg.solve(whitening.right, point.V)
-    point = problem.manifold.refactor(Point(U, point.values, V), rank)
-    signal = problem.predict(point)
-    return problem.at(point, start.coefficients - signal @ problem.covariates / len(X), signal)
-
-
-def _restarts(state: State, whitening: Whitening, rng: np.random.Generator) -> Iterator[State]:
-    problem = state.problem
-    if (
-        isinstance(problem.design, DenseDesign)
-        and np.prod(problem.design.shape) <= LARGEST_UNRESTRICTED
-    ):
-        yield _unrestricted(problem, whitening, state.rank)
-    swapped = _rescaled(truncated(state), _mirror(state))
-    yield replace(swapped, point=problem.manifold.refactor(swapped.point, state.rank))
-    while True:
-        yield generic(problem, state.rank, rng)
 
 
 def _mirror(state: State) -> Point:
@@ -164,33 +155,64 @@ def overlap(state: State, local: Linearisation) -> float:
     return min(max(random + likeness, mirror * min(2 * sizes[0] / sizes[1], 1)), 1.0)
 
 
-def search(
-    start: State, whitening: Whitening, rng: np.random.Generator, most_starts: int = MOST_STARTS
-) -> Minima:
-    """Descend from a start, and from others too if the design could hide a distant minimum."""
-    best = descend(start)
-    risk = 1.0
-    if best.converged and not best.local.is_saddle:
-        risk = (overlap(best.state, best.local) - SAFE_OVERLAP) / (1 - SAFE_OVERLAP)
-    if risk <= 0 or start.rank == 0:
-        return Minima(best, [], False)
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The descents on one problem. `seed` draws the random starts."""
 
-    others, agreeing = [], 1
-    if len(start.eta) * best.local.size > LARGE:
-        most_starts = min(most_starts, FEW_STARTS)
-    for restart in islice(_restarts(best.state, whitening, rng), most_starts):
-        trial = descend(restart, RESTART_STEPS, best)
-        if trial is best:
-            agreeing += 1
-        elif start.problem.manifold.positive and trial.state.point.values.min() <= ROUNDING:
-            continue
-        elif trial.loss < best.loss:
-            others.append(best.state)
-            best, agreeing = trial if trial.converged else descend(trial.state), 1
-        elif trial.converged:
-            others.append(trial.state)
-        if agreeing >= 2 + (MOST_AGREEING - 2) * risk**2:
-            break
-    return Minima(
-        best, [other for other in others if not best.state.point.is_near(other.point)], True
-    )
+    problem: Problem
+    whitening: Whitening
+    seed: int
+
+    def minima(self, start: State, effort: Effort) -> Minima:
+        """Descend from a start, and from others too if the design could hide a distant minimum."""
+        best = descend(start, tolerance=effort.tolerance)
+        risk = 1.0
+        if best.converged and not best.local.is_saddle:
+            risk = (overlap(best.state, best.local) - SAFE_OVERLAP) / (1 - SAFE_OVERLAP)
+        if risk <= 0 or start.rank == 0:
+            return Minima(best, [], False)
+
+        others, agreeing = [], 1
+        starts = FEW_STARTS if len(start.eta) * best.local.size > LARGE else effort.starts
+        for restart in islice(self._restarts(best.state), starts):
+            trial = descend(restart, RESTART_STEPS, best, effort.tolerance)
+            if trial is best:
+                agreeing += 1
+            elif self.problem.manifold.positive and trial.state.point.values.min() <= ROUNDING:
+                continue
+            elif trial.loss < best.loss:
+                others.append(best.state)
+                if not trial.converged:
+                    trial = descend(trial.state, tolerance=effort.tolerance)
+                best, agreeing = trial, 1
+            elif trial.converged:
+                others.append(trial.state)
+            if agreeing >= 2 + (MOST_AGREEING - 2) * risk**2:
+                break
+        distant = [other for other in others if not best.state.point.is_near(other.point)]
+        return Minima(best, distant, True)
+
+    def _restarts(self, state: State) -> Iterator[State]:
+        problem, rank = self.problem, state.rank
+        if self._least_squares is not None:
+            point = problem.manifold.decompose(self._least_squares, rank)
+            U = np.linalg.solve(self.whitening.left, point.U)
+            V = np.linalg.solve(self.whitening.right, point.V)
+            point = problem.manifold.refactor(Point(U, point.values, V), rank)
+            yield _replaced(origin(problem), point)
+        swapped = _rescaled(truncated(state), _mirror(state))
+        yield replace(swapped, point=problem.manifold.refactor(swapped.point, rank))
+        rng = np.random.default_rng([self.seed, rank])
+        while True:
+            yield generic(problem, rank, rng)
+
+    @cached_property
+    def _least_squares(self) -> Array | None:
+        """The unrestricted M of least norm, which no uneven scaling can mislead, if it is cheap."""
+        problem, design = self.problem, self.problem.exact
+        if not isinstance(design, DenseDesign) or np.prod(design.shape) > LARGEST_UNRESTRICTED:
+            return None
+        X, start = design.toarray(), origin(problem)
+        table = problem.centred(X.reshape(len(X), -1).view(float).T).T * start.root[:, None]
+        flat = np.linalg.lstsq(table, start.score / start.root)[0]
+        return flat.view(X.dtype).reshape(X.shape[1:])

@@ -4,6 +4,8 @@ It keeps the rank, and least squares is the same in either set of variables. But
 steps and rank tests all treat directions alike, which is right only for a whitened design.
 """
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,17 +13,24 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..checks import Array
-from ..designs import DenseDesign, RankOneDesign, StoredDesign
+from ..designs import DenseDesign, StoredDesign
 from ..designs.dense import probes
 from ..designs.entries import EntryDesign
 from ..designs.rank_one import OperatorDesign
 from ..designs.responses import ResponseDesign
-from .linearisation import SINGULAR, cholesky
-from .manifold import Manifold, Point, times
+from ..geometry import operator_norm, times
+from .cholesky import cholesky, inverse
+from .linearisation import SINGULAR
+from .manifold import Manifold, Point
 from .problem import ROUNDING
 
 #: If both sides' scales spread wider than this, one huge entry may be behind both.
 WIDE_SPREAD = 10
+#: Past this many numbers in the X_i, the refit gains more from single precision than it costs.
+LARGEST_UNROUNDED = 5_000_000
+#: Whitening magnifies the rounding of X, as where entries vary little about a large mean. Up to
+#: this factor, single precision leaves four digits, which move no estimate or bound visibly.
+MOST_MAGNIFIED = 1000
 
 
 class DegenerateSideError(Exception):
@@ -50,11 +59,15 @@ class Whitening:
 
 
 class Whitened(NamedTuple):
-    """The design that measures W, the change of variables, and the size of each X_i."""
+    """The design that measures W, the change of variables, and the size of each X_i.
+
+    `rounded` is the same design in single precision, where that is safe and saves time.
+    """
 
     design: StoredDesign
     whitening: Whitening
     sizes: Array
+    rounded: StoredDesign | None = None
 
 
 def unchanged(design: StoredDesign) -> Whitened:
@@ -70,14 +83,23 @@ def _diagonal(entries: Array) -> Any:
     return np.diag(entries) if len(entries) <= 100 else sparse.diags_array(entries)
 
 
+def _second_moment(rows: Array) -> Array:
+    """Return the mean of x x* over the rows x, by a real symmetric product, which halves the work."""
+    parts = rows.view(float)
+    moment = parts.T @ parts / len(rows)
+    if not np.iscomplexobj(rows):
+        return moment
+    return moment[::2, ::2] + moment[1::2, 1::2] + 1j * (moment[1::2, ::2] - moment[::2, 1::2])
+
+
 def _side(table: Array, centre: bool, side: str) -> tuple[Array, Array]:
     """Return the matrix that whitens a sketch (N, k, m), and each measurement's size in it."""
     unit = np.abs(table[:: 1 + len(table) // 1000]).max() or 1.0
-    table = table / unit
+    table = np.multiply(table, 1 / unit, order="C")
     mean = table.mean(axis=0) if centre else np.zeros_like(table[0])
     table -= mean
     flat = table.reshape(-1, table.shape[-1])
-    moment = flat.T @ flat.conj() / len(flat)
+    moment = _second_moment(flat)
     scales = np.sqrt(np.diag(moment).real)
     if (dead := np.flatnonzero(scales <= ROUNDING * np.abs(mean).max(axis=0))).size:
         fault = "constant, like the intercept" if mean[:, dead[0]].any() else "never observed"
@@ -87,11 +109,9 @@ def _side(table: Array, centre: bool, side: str) -> tuple[Array, Array]:
     if factor is None or np.diag(factor).real.min() ** 2 < SINGULAR:
         tied = np.flatnonzero(np.abs(np.linalg.eigh(correlations)[1][:, 0]) > 1e-3)
         raise DegenerateSideError(side, tied, "they are linearly dependent")
-    inverse = linalg.solve_triangular(factor, np.diag(1 / scales / unit), lower=True)
-    squares = ((flat * flat.conj()).real @ scales**-2).reshape(len(table), -1).mean(axis=1) / len(
-        scales
-    )
-    return inverse.conj().T, squares
+    flat *= 1 / scales
+    squares = np.vecdot(flat, flat).real / len(scales)
+    return inverse(factor) / (scales * unit)[:, None], squares.reshape(len(table), -1).mean(axis=1)
 
 
 def _spread(whitener: Array) -> float:
@@ -99,7 +119,7 @@ def _spread(whitener: Array) -> float:
     return lengths.max() / lengths.min()
 
 
-def _by_moments(design: DenseDesign | RankOneDesign, hermitian: bool, centre: bool) -> Whitened:
+def _by_moments(design: Any, hermitian: bool, centre: bool) -> Whitened:
     tables = design.sketch()
     if hermitian:
         table = tables[0] if design.is_hermitian else np.concatenate(tables, axis=1)
@@ -113,8 +133,6 @@ def _by_moments(design: DenseDesign | RankOneDesign, hermitian: bool, centre: bo
             tables = design.transformed(left, np.eye(len(right))).sketch()
             right, others = _side(tables[1], centre, "column")
         squares = squares + others
-    if isinstance(design, DenseDesign) and max(_spread(left), _spread(right)) <= WIDE_SPREAD:
-        design = design.with_rounded_slopes()
     return _normalised(design, left, right, np.sqrt(squares))
 
 
@@ -126,6 +144,17 @@ def _normalised(design: Any, left: Any, right: Any, sizes: Array) -> Whitened:
     factor = (4 * m1 * m2) ** 0.25 / (linalg.norm(image - image.mean()) / count**0.5 or 1.0) ** 0.5
     left, right = (left * factor,) * 2 if right is left else (left * factor, right * factor)
     return Whitened(design.transformed(left, right), Whitening(left, right), sizes)
+
+
+def _dense(design: DenseDesign, hermitian: bool, centre: bool) -> Whitened:
+    """Whiten a large design in single precision, and again in double if that proves too coarse."""
+    if math.prod(design.shape) > LARGEST_UNROUNDED:
+        with suppress(DegenerateSideError):
+            rounded, whitening, sizes, _ = _by_moments(design.single_precision(), hermitian, centre)
+            sides = whitening.left, whitening.right
+            if design.entry_size * math.prod(map(operator_norm, sides)) <= MOST_MAGNIFIED:
+                return Whitened(design.transformed(*sides), whitening, sizes, rounded)
+    return _by_moments(design, hermitian, centre)
 
 
 def whiten(design: StoredDesign, hermitian: bool, centre: bool) -> Whitened:
@@ -144,6 +173,10 @@ def whiten(design: StoredDesign, hermitian: bool, centre: bool) -> Whitened:
         return Whitened(design.transformed(left, right), Whitening(left, right), sizes)
     if isinstance(design, OperatorDesign):
         return _normalised(design, *(_diagonal(np.ones(m1)),) * 2, np.ones(count))
-    assert isinstance(design, DenseDesign | RankOneDesign)
+    if isinstance(design, DenseDesign):
+        return _dense(design, hermitian, centre)
     # The mean of a rank-one design is not the product of its factors' means, so it stays in.
-    return _by_moments(design, hermitian, centre and isinstance(design, DenseDesign))
+    whitened = _by_moments(design, hermitian, centre=False)
+    if math.prod(design.shape) > LARGEST_UNROUNDED:
+        return whitened._replace(rounded=whitened.design.single_precision())
+    return whitened

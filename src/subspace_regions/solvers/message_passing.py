@@ -16,7 +16,7 @@ import numpy as np
 from ..checks import Array
 from ..designs import Design
 from .nuclear import descend
-from .problem import Iterate, Solution, Spectrum, length
+from .problem import Iterate, Solution, Spectrum, for_increments, length
 
 #: The relative duality gap of a first stage. The gap is a loose bound: the objective's error is
 #: near its square, and far below the statistical error.
@@ -71,7 +71,7 @@ def solve_scale_free(design: Design, y: Array) -> Solution:
     """
     n, m1, m2 = design.shape
     current = Iterate.at(design, y, np.zeros((m1, m2)))
-    rounded = design.single_precision()
+    rounded = for_increments(design)
     message, correction = y, current.descent / 2
     smallest = start = length(y)
     last_move, last_noise, is_warming_up, step = current.matrix, math.inf, True, 1.0

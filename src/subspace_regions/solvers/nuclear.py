@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Array
 from ..designs import Design
-from .problem import Iterate, Solution, length, real_problem, shrink
+from .problem import Iterate, Solution, for_increments, length, real_problem, shrink
 
 #: On the way down to its target, the penalty is at most this share of the gradient's norm.
 CONTINUATION = 0.65
@@ -90,7 +90,7 @@ def descend(design: Design, y: Array, penalty: float, tol: float, max_iterations
     zero = Iterate.at(design, y, np.zeros(design.shape[1:]))
     if zero.gradient_norm <= penalty:
         return zero.certified(y, penalty, 0, 0, tol)
-    steps = _steps(_Problem(design, design.single_precision(), y, penalty, tol), zero)
+    steps = _steps(_Problem(design, for_increments(design), y, penalty, tol), zero)
     check_below = math.inf
     for iteration, (iterate, norm, _, violation) in enumerate(steps, 1):
         is_last = iteration == max_iterations

@@ -13,6 +13,9 @@ from ..checks import Array, ConvergenceWarning
 from ..designs import Design, as_design
 from ..geometry import operator_norm
 
+#: With fewer multiplications than this in a product, rounding costs more than it saves.
+SMALLEST_ROUNDED = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Solution:
@@ -97,6 +100,11 @@ def real_problem(X: ArrayLike | Design, y: ArrayLike) -> tuple[Design, Array]:
     if design.is_complex:
         raise TypeError("X must be real here; complex designs need fit(structure='hermitian')")
     return design, checks.response(y, len(design))
+
+
+def for_increments(design: Design) -> Design:
+    """Return the design in single precision, if it is large enough to gain from that."""
+    return design.single_precision() if math.prod(design.shape) > SMALLEST_ROUNDED else design
 
 
 def length(array: Array) -> float:

@@ -1,0 +1,42 @@
+"""The derivative of a design, where its N × p numbers are few enough to hold."""
+
+import numpy as np
+
+from ..checks import Array
+from ..geometry import times
+from .base import Derivative
+
+
+class HeldDerivative(Derivative):
+    """A table of shape (N, r, m1 + m2), whose row i is (X_i V, X_i* U).
+
+    A transformed design gives the table of its given matrices, and the two `sides`. They act on
+    the pairs that go in and come out, which is far cheaper than acting on every row.
+    """
+
+    def __init__(self, table: Array, sides: tuple[Array, Array] | None = None) -> None:
+        self._table, self._sides = table, sides
+        self._real = self._as_real(table)
+
+    def _as_real(self, pairs: Array) -> Array:
+        """Flatten pairs into real rows, whose inner products are Re⟨·, ·⟩."""
+        pairs = np.ascontiguousarray(pairs, self._table.dtype)
+        return pairs.reshape(len(pairs), pairs[0].size).view(pairs.real.dtype)
+
+    def _turned(self, pairs: Array, is_adjoint: bool) -> Array:
+        if self._sides is None:
+            return pairs
+        left, right = (side.conj() if is_adjoint else side.T for side in self._sides)
+        B, C = pairs[..., : len(left)], pairs[..., len(left) :]
+        return np.concatenate([times(B, left), times(C, right)], axis=-1)
+
+    def forward(self, pairs: Array) -> Array:
+        return self._as_real(self._turned(pairs, False)) @ self._real.T
+
+    def adjoint(self, values: Array) -> Array:
+        sums = (values.astype(self._real.dtype, copy=False) @ self._real).view(self._table.dtype)
+        return self._turned(sums.reshape(len(values), *self._table.shape[1:]), True)
+
+    def toarray(self) -> Array:
+        """Return the table of the design itself, with the sides applied."""
+        return self._turned(self._table, True)
