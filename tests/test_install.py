@@ -27,6 +27,12 @@ def test_importing_and_fitting_load_no_heavy_library():
     )
 
 
+def test_each_public_name_is_there_but_the_import_loads_none_of_them():
+    code = "import sys, subspace_regions as sr; assert 'numpy' not in sys.modules"
+    names = python("-c", f"{code}; print(*(n for n in dir(sr) if getattr(sr, n)))").split()
+    assert {"fit", "Fit", "load", "paper", "plots", "theory"} <= set(names)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps the address space")
 def test_problems_past_a_limit_are_refused_within_two_gigabytes(tmp_path):
     grid = {name: list(range(5, 105)) for name in ("m1", "m2", "n", "sigma")}

@@ -1,46 +1,32 @@
 """Confidence regions for the singular subspaces of a low-rank matrix in trace regression."""
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 __version__ = "0.2.0"
 
-# Each name loads on first use, so that importing the package costs nothing.
-_NAMES = {
-    "applications.completion": ["fit_entries"],
-    "applications.counts": ["draw_counts"],
-    "applications.deconvolution": ["fit_bilinear", "fit_convolution"],
-    "applications.lags": ["lagged"],
-    "applications.multivariate": ["fit_multivariate"],
-    "applications.phase_retrieval": ["fit_intensities"],
-    "applications.tomography": ["StateFit", "fit_counts", "fit_projectors"],
-    "checks": ["ConvergenceWarning", "LackOfFitWarning", "NotIdentifiedError"],
-    "designs": ["RankOneDesign"],
-    "estimators.fit": ["fit"],
-    "files.reading": ["load", "load_counts"],
-    "files.writing": ["save"],
-    "geometry": ["projection_distance2"],
-    "inference.region": ["Region"],
-    "results": ["Fit", "compare"],
-    "simulation.data": ["make_data"],
-    "simulation.engine": ["ReplicationWarning", "replicate"],
-    "simulation.studies": ["load_study", "run_study"],
-    "simulation.trace_regression": ["simulate"],
-    "solvers.nuclear": ["solve_nuclear"],
-    "solvers.reference": ["solve_admm", "solve_cvxpy"],
+# The public names are written once, as the imports in __init__.pyi. Each is carried out on first
+# use, so that importing the package costs nothing. A submodule's home is None.
+_STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_text("utf-8"))
+_HOMES = {
+    alias.name: statement.module
+    for statement in _STUB.body
+    if isinstance(statement, ast.ImportFrom)
+    for alias in statement.names
 }
-_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
-__all__ = [*sorted(_HOMES), "theory"]  # noqa: F822
+__all__ = [name for name, home in _HOMES.items() if home] + ["theory"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("paper", "plots", "theory"):
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if _HOMES[name] is None:
         return import_module(f".{name}", __name__)
-    if name in _HOMES:
-        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "paper", "plots"]
+    return list(_HOMES)
