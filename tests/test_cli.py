@@ -56,7 +56,7 @@ def test_the_options_of_the_model_and_the_files_own_numbers(tmp_path, capsys, rn
     assert saved["row_labels"].tolist() == [1, 3, 4] and saved["column_labels"].tolist() == [-10, 0]
     assert "warning: Left out the text column 'remark'" in printed.err and "no row 2" in printed.err
     assert "age" in printed.out
-    assert printed.out.endswith("Rows of M     1, 3, 4\nColumns of M  -10, 0\n")
+    assert "\nRows of M      1, 3, 4\nColumns of M   -10, 0\n" in printed.out
     assert main(["fit", str(tmp_path / "a.csv"), *options.split(), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["row_labels"] == [1, 3, 4]
 
@@ -93,7 +93,7 @@ def test_no_file_is_lost(file, tmp_path, capsys):
     (other := tmp_path / "other.npz").write_text("precious")
     assert main(["fit", file, "--out", str(other)]) == 2
     assert main(["fit", file, "--out", file, "--overwrite"]) == 2
-    assert other.read_text() == "precious" and len(sr.load(file)[1]) == 200
+    assert other.read_text() == "precious" and len(sr.load(file).y) == 200
     assert capsys.readouterr().err.count("error: ") == 2
 
 

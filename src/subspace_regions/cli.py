@@ -5,6 +5,7 @@ import io
 import json
 import sys
 import warnings
+from collections.abc import Collection
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,6 @@ from .files.writing import check_destination, save
 from .model.families import FAMILIES
 from .results import METHODS
 
-#: The most labels of one side that are printed. `--json` and `--out` hold them all.
-SHOWN_LABELS = 12
-
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -25,9 +23,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True)
+    _add_fit_options(commands.add_parser("fit", help="analyse a data file"))
+    _add_study_options(commands.add_parser("study", help="run or resume studies"))
+    return parser
 
-    add = (command := commands.add_parser("fit", help="analyse a data file")).add_argument
+
+def _add_fit_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_fit)
+    add = command.add_argument
     add("file", type=Path, help="a .npz, .mat, .xlsx, .csv, .tsv, .txt or .dat file")
     add("--level", type=float, default=0.95, help="the confidence level (default: 0.95)")
     add("--json", action="store_true", help="print the summary as JSON")
@@ -60,13 +63,19 @@ def _parser() -> argparse.ArgumentParser:
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, '.' or ','")
     add("--sheet", help="the sheet of a workbook")
 
-    add = (command := commands.add_parser("study", help="run or resume studies")).add_argument
+
+def _add_study_options(command: argparse.ArgumentParser) -> None:
     command.set_defaults(run=_study)
+    add = command.add_argument
     add("files", type=Path, nargs="+", metavar="NAME.yml")
     add("--n-jobs", type=int, default=-1, help="the number of processes (default: all cores)")
     add("--overwrite", action="store_true", help="run again, and replace the stored results")
     add("--data", type=Path, help="a local copy of the data that the study would fetch")
-    return parser
+
+
+def _given(args: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
+    """Return those of the named options that were typed. The others keep the library's default."""
+    return {key: value for key, value in vars(args).items() if key in names and value is not None}
 
 
 def _fit(args: argparse.Namespace) -> None:
@@ -75,24 +84,14 @@ def _fit(args: argparse.Namespace) -> None:
         if args.out.exists() and args.out.samefile(args.file):
             raise ValueError("--out names the data file itself; choose another name")
         check_destination(args.out, args.overwrite)
-    given = {name: value for name, value in vars(args).items() if value is not None}
-    data = load(args.file, **{key: given[key] for key in given.keys() & signature(load).parameters})
-    model = given.keys() & {"rank", "family", "method", "structure", "intercept", "seed"}
+    data = load(args.file, **_given(args, signature(load).parameters))
+    model = _given(args, ("rank", "family", "method", "structure", "intercept", "seed"))
     with warnings.catch_warnings(action="ignore"):  # the summary's notes say the same
-        result = data.fit(**{key: given[key] for key in model})
+        result = data.fit(**model)
     summary = result.summary(args.level)
     if args.out:
         save(args.out, result, args.level, args.overwrite)
-    labels = dict(zip(("row_labels", "column_labels"), data.labels or ()))
-    if args.json:
-        print(json.dumps(summary.data | labels, indent=2))
-        return
-    print(summary, end="\n\n" if labels else "\n")
-    for title, names in zip(("Rows of M   ", "Columns of M"), labels.values()):
-        shown = (
-            names if len(names) <= SHOWN_LABELS else [*names[: SHOWN_LABELS - 2], "…", names[-1]]
-        )
-        print(title, ", ".join(map(str, shown)), sep="  ")
+    print(json.dumps(summary.data, indent=2) if args.json else summary)
 
 
 def _study(args: argparse.Namespace) -> None:

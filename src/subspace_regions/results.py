@@ -14,7 +14,7 @@ from .estimators.rank import RankTest
 from .geometry import side_distance2
 from .inference.errors import SIDES
 from .inference.region import Region
-from .inference.uncertainty import Uncertainty, difference_law, sides_of
+from .inference.uncertainty import Uncertainty, difference_law, sides_of, student_quantile
 from .model.families import FAMILIES
 from .model.manifold import Point
 from .summary import Summary, summarise
@@ -43,15 +43,18 @@ class StandardError(Protocol):
 
 def student(estimate: float, error: float, degrees: float, level: float) -> Interval:
     """Return the interval from Student's t."""
-    from scipy import special
-
-    half_width = special.stdtrit(min(degrees, 1e9), (1 + checks.level(level)) / 2) * error
+    half_width = student_quantile(degrees, checks.level(level)) * error
     return Interval(float(estimate - half_width), float(estimate + half_width))
 
 
-def inner(A: Any, point: Point) -> float:
+def _inner(A: Any, point: Point) -> float:
     """Return ⟨A, M⟩ from M's factors."""
     return float(np.vdot(point.U * point.values, A @ point.V).real)
+
+
+def _diameter(size: int, rank: int) -> float:
+    """Return the largest dist² between subspaces of this rank. At rank 0, allow for any rank."""
+    return 2.0 * (min(rank, size - rank) if rank else size)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -84,6 +87,7 @@ class Fit:
         notes: What the fit noticed or decided, in sentences. The summary shows them.
         pilot: The first stage's matrix, for "debias".
         converged: Whether every solver reached its tolerance.
+        misfit: What the data contradict in an application's model, or "" if nothing.
     """
 
     method: str
@@ -106,12 +110,13 @@ class Fit:
     notes: tuple[str, ...] = ()
     pilot: Array | None = None
     converged: bool = True
-
-    full_matrix: Array | None = None
     misfit: str = ""
+
+    # The rest is what an estimator hands over for the methods below.
     uncertainty: Uncertainty
     standard_error: StandardError | None
-    coefficient_forms: Array | None = None
+    full_matrix: Array | None = None  # an unbiased estimate of M, if the method has one
+    coefficient_forms: Array | None = None  # each coefficient, as `standard_error` takes it
 
     @property
     def rank(self) -> int:
@@ -173,28 +178,35 @@ class Fit:
         >>> sr.fit(X, y).region(side="left", component=0).max_angle < 0.05
         True
         """
-        level, chosen = checks.level(level), slice(None)
+        level = checks.level(level)
         sides = sides_of(checks.choice("side", side, ("both", *SIDES)))
+        U, V, hermitian = self.U, self.V, self.structure == "hermitian"
         if component is not None:
             if self.rank == 0:
                 raise ValueError("a fit of rank 0 has no component")
             component = checks.integer("component", component, 0, self.rank - 1)
-            chosen = slice(component, component + 1)
-        centre = (self.U[:, chosen], self.V[:, chosen], self.structure == "hermitian", level)
+            U, V = U[:, component, None], V[:, component, None]
         if checks.choice("kind", kind, ("ball", "paper")) == "paper":
             if side != "both" or component is not None:
                 raise ValueError("the paper's region is for both sides and all components together")
-            return Region(*centre, *paper.shell(*self.paper_moments(), level))
-        rank, sizes = centre[0].shape[1], [self.shape[place] for place in sides]
-        diameter = 2.0 * sum(min(rank, m - rank) if rank else m for m in sizes)
+            return Region(U, V, hermitian, level, *paper.shell(*self.paper_moments(), level))
+        diameter = sum(_diameter(self.shape[place], U.shape[1]) for place in sides)
         upper = self.uncertainty.law(side, component).quantile(level)
-        return Region(*centre, 0.0, min(upper, diameter), upper >= diameter, side)
+        return Region(U, V, hermitian, level, 0.0, min(upper, diameter), upper >= diameter, side)
 
     def paper_moments(self) -> tuple[float, float]:
-        """Return the centre and scale in the paper's statistic T̂ = (dist² − centre) / scale."""
+        """Standardise the loss as the paper does: T̂ = (dist² − centre) / scale.
+
+        Returns:
+            The pair (centre, scale).
+
+        Raises:
+            ValueError: If the method is not "debias".
+        """
         if self.method != "debias":
             raise ValueError(f"kind='paper' needs method='debias', not {self.method!r}")
-        unit, m_star = self.values.max(initial=0) or 1.0, sum(self.shape) - 2 * self.rank
+        unit = self.values.max(initial=0) or 1.0  # so that fourth powers cannot overflow
+        m_star = sum(self.shape) - 2 * self.rank
         sigma2 = (self.sigma / unit) ** 2
         return paper.centre_and_scale(self.values / unit, sigma2, m_star, len(self.residuals))
 
@@ -208,7 +220,14 @@ class Fit:
     ) -> float:
         """Test that U and V span the true subspaces. The ball holds them iff p ≥ 1 − level.
 
-        U and V must be fixed in advance. To test another fit's estimate, use `compare`.
+        U and V must be fixed in advance. To test another fit's estimate, use `compare`. `side` and
+        `component` are those of `region`.
+
+        Returns:
+            The p-value.
+
+        Raises:
+            ValueError: If a basis is missing, is one too many, or has the wrong shape.
         """
         distance2 = self.region(side=side, component=component).distance2(U, V)
         return self.uncertainty.law(side, component).tail(distance2)
@@ -225,12 +244,16 @@ class Fit:
         Raises:
             ValueError: If A is not a finite matrix of M's shape.
         """
-        form: Any = A
+        form: Any
+        is_complex = np.iscomplexobj(self.U)
         if hasattr(A, "tocsr"):
-            checks.numbers("A", np.append(A.tocsr().data, 0), 1)
-            form = A if self.full_matrix is None else A.tocsr().toarray()
+            form = A.tocsr()
+            if form.nnz:
+                checks.numbers("A", form.data, 1, allow_complex=is_complex)
+            if self.full_matrix is not None:
+                form = form.toarray()
         else:
-            form = checks.numbers("A", A, 2, allow_complex=np.iscomplexobj(self.U))
+            form = checks.numbers("A", A, 2, allow_complex=is_complex)
         if form.shape != self.shape:
             raise ValueError(f"A must have M's shape {self.shape}, not {form.shape}")
         return self._interval(form, checks.level(level))
@@ -243,15 +266,18 @@ class Fit:
         if self.standard_error is None or self.uncertainty.supported < needed:
             return Interval(-np.inf, np.inf)
         rivals = [rival for rival, pvalue in self.uncertainty.rivals if pvalue >= 1 - level]
-        estimates = [inner(A, point) for point in (self._point, *rivals)]
+        estimates = [_inner(A, point) for point in (self._point, *rivals)]
         lower, upper = student(0, *self.standard_error(A), level)
         return Interval(min(estimates) + lower, max(estimates) + upper)
 
     def value_intervals(self, level: float = 0.95) -> Array:
-        """Return confidence intervals for the singular values, with shape (r, 2).
+        """Return confidence intervals for the singular values.
 
         Noise inflates a singular value, and the intervals undo that. So at weak signal an
         interval lies mostly, or wholly, below its estimate.
+
+        Returns:
+            The lower and upper ends, with shape (r, 2).
 
         >>> import subspace_regions as sr
         >>> X, y, truth = sr.make_data(8, 6, [4, 2], sigma=0.5, N=300)
@@ -262,16 +288,17 @@ class Fit:
         return self.uncertainty.value_intervals(checks.level(level))
 
     def coefficient_intervals(self, level: float = 0.95) -> Array:
-        """Return confidence intervals for the covariates' coefficients, with shape (k, 2)."""
-        level, intervals = (
-            checks.level(level),
-            np.tile([-np.inf, np.inf], (len(self.coefficients), 1)),
-        )
+        """Return confidence intervals for the covariates' coefficients.
+
+        Returns:
+            The lower and upper ends, with shape (k, 2).
+        """
+        level = checks.level(level)
+        intervals = np.tile([-np.inf, np.inf], (len(self.coefficients), 1))
         if self.standard_error is not None and self.coefficient_forms is not None:
             for k, form in enumerate(self.coefficient_forms):
-                intervals[k] = student(
-                    self.coefficients[k], *self.standard_error(None, form), level
-                )
+                error, degrees = self.standard_error(None, form)
+                intervals[k] = student(self.coefficients[k], error, degrees, level)
         return intervals
 
     def loadings(self, level: float = 0.95, simultaneous: bool = False) -> "pd.DataFrame":
@@ -296,21 +323,29 @@ class Fit:
         """
         import pandas as pd
 
-        sides = [0] if self.structure == "hermitian" else [0, 1]
-        options = checks.level(level), checks.flag("simultaneous", simultaneous)
         tables = []
-        for side, (lower, upper) in zip(sides, self.uncertainty.loading_intervals(*options, sides)):
-            names = self.labels[side] if self.labels else range(self.shape[side])
-            where = {"side": SIDES[side], "component": np.arange(self.rank).repeat(len(names))}
-            where["index"] = list(names) * self.rank
+        for side, (lower, upper) in enumerate(loading_ends(self, level, simultaneous)):
+            names = list(self.labels[side] if self.labels else range(self.shape[side]))
+            where = {
+                "side": SIDES[side],
+                "component": np.arange(self.rank).repeat(len(names)),
+                "index": names * self.rank,
+            }
             numbers = {"estimate": (self.U, self.V)[side].T, "lower": lower, "upper": upper}
-            for part in ("real", "imag") if np.iscomplexobj(self.U) else ("",):
-                columns = {name: getattr(W, part or "real").ravel() for name, W in numbers.items()}
-                tables.append(pd.DataFrame(where | ({"part": part} if part else {}) | columns))
+            real = {name: W.real.ravel() for name, W in numbers.items()}
+            if np.iscomplexobj(self.U):
+                imag = {name: W.imag.ravel() for name, W in numbers.items()}
+                tables.append(pd.DataFrame(where | {"part": "real"} | real))
+                tables.append(pd.DataFrame(where | {"part": "imag"} | imag))
+            else:
+                tables.append(pd.DataFrame(where | real))
         return pd.concat(tables, ignore_index=True)
 
     def predict(self, X: ArrayLike | Design, covariates: ArrayLike | None = None) -> Array:
-        """Return the mean response that the rank-r estimate predicts for a new design.
+        """Predict from the rank-r estimate, for a new design.
+
+        Returns:
+            The mean response of each measurement.
 
         Raises:
             ValueError: If X or the covariates differ in shape from those of the fit.
@@ -334,11 +369,22 @@ class Fit:
         return self.intercept + table @ self.coefficients
 
     def summary(self, level: float = 0.95) -> Summary:
-        """Return a report that prints as text, and shows as tables in Jupyter."""
+        """Report on the fit, with its regions and intervals at this level.
+
+        Returns:
+            Text, which shows as tables in Jupyter. Its `data` holds the figures as a dict.
+        """
         return summarise(self, level)
 
     def __repr__(self) -> str:
         return f"Fit(method={self.method!r}, shape={self.shape}, rank={self.rank})"
+
+
+def loading_ends(fit: Fit, level: float, simultaneous: bool) -> list[Array]:
+    """Return the loadings' intervals, (2, r, m): for U and, unless the fit is Hermitian, for V."""
+    sides = sides_of("left" if fit.structure == "hermitian" else "both")
+    level, simultaneous = checks.level(level), checks.flag("simultaneous", simultaneous)
+    return fit.uncertainty.loading_intervals(level, simultaneous, sides)
 
 
 def compare(fit_a: Fit, fit_b: Fit, side: str = "both") -> float:
@@ -375,5 +421,5 @@ def compare(fit_a: Fit, fit_b: Fit, side: str = "both") -> float:
             raise ValueError(f"the fits have {fit_a.shape[place]} and {fit_b.shape[place]} {what}")
         if fit_a.labels and fit_b.labels and list(fit_a.labels[place]) != list(fit_b.labels[place]):
             raise ValueError(f"the fits label their {what} differently; put them in one order")
-        distance2 += side_distance2(*((own.U, own.V)[place] for own in (fit_a, fit_b)))
+        distance2 += side_distance2((fit_a.U, fit_a.V)[place], (fit_b.U, fit_b.V)[place])
     return difference_law(fit_a.uncertainty, fit_b.uncertainty, side).tail(distance2)

@@ -1,7 +1,6 @@
 """The report on a fit, as text, HTML and plain data."""
 
 import re
-from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,10 @@ import numpy as np
 if TYPE_CHECKING:
     from .results import Fit
 
-Table = Sequence[tuple[str, ...]]
+Table = list[tuple[str, ...]]
+
+#: The most labels of one side that are printed. `Summary.data` holds them all.
+SHOWN_LABELS = 12
 
 
 class Summary(str):
@@ -39,8 +41,8 @@ def _notes(fit: "Fit", level: float, is_whole_space: bool) -> list[str]:
         cause = f"component {fit.uncertainty.supported + 1} cannot be told from noise"
         if fit.uncertainty.supported == fit.rank:
             cause = "distant subspaces fit nearly as well, such as those of the next component"
-        advice = "More measurements would help" + (", or another rank." if fit.rank > 1 else ".")
-        notes.append(f"The region is the whole space: {cause}. {advice}")
+        also = ", or another rank" if fit.rank > 1 else ""
+        notes.append(f"The region is the whole space: {cause}. More measurements would help{also}.")
     if tied := [str(k + 1) for k in range(fit.rank) if fit.uncertainty.is_tied(k, level)]:
         notes.append(
             f"The values of components {', '.join(tied)} cannot be told from a neighbour's, so the "
@@ -68,10 +70,12 @@ def _finite(value: float) -> float | None:
 
 def _components(fit: "Fit", level: float) -> list[dict[str, Any]]:
     return [
-        {"value": float(fit.values[k]), "lower": float(lower), "upper": _finite(upper)}
-        | {
-            f"{side}_angle": fit.region(level, side=side, component=k).max_angle
-            for side in ("left", "right")
+        {
+            "value": float(fit.values[k]),
+            "lower": float(lower),
+            "upper": _finite(upper),
+            "left_angle": fit.region(level, side="left", component=k).max_angle,
+            "right_angle": fit.region(level, side="right", component=k).max_angle,
         }
         for k, (lower, upper) in enumerate(fit.value_intervals(level))
     ]
@@ -87,65 +91,15 @@ def _coefficients(fit: "Fit", level: float) -> list[dict[str, Any]]:
     ]
 
 
-def _span(row: dict[str, Any]) -> str:
-    return "unbounded" if row["upper"] is None else f"{row['lower']:.4g} to {row['upper']:.4g}"
+def _plain(labels: list[Any]) -> list[Any]:
+    """Return labels that JSON and `numpy.load` can hold: all numbers, or else all text."""
+    if all(isinstance(label, int | float | np.integer | np.floating) for label in labels):
+        return np.array(labels).tolist()
+    return list(map(str, labels))
 
 
-def _tables(fit: "Fit", data: dict[str, Any]) -> list[Table]:
-    region, percent = data["region"], f"{100 * data['region']['level']:g}%"
-    bound = f"dist² ≤ {region['upper']:.3g}, every angle ≤ {np.degrees(region['max_angle']):.3g}°"
-    m1, m2 = fit.shape
-    grouped = f" in {data['groups']} groups" if data["groups"] else ""
-    has_intercept = np.ndim(fit.intercept) == 0 and fit.intercept
-    hermitian = fit.structure == "hermitian"
-    angles = {"left": "Angle"} if hermitian else {"left": "Left angle", "right": "Right angle"}
-    value = "Eigenvalue" if hermitian else "Singular value"
-    tables: list[Table] = [
-        [
-            ("Method", f"{fit.method} ({fit.structure})"),
-            *([("Family", fit.family)] if fit.family != "gaussian" else []),
-            (
-                "Data",
-                f"{fit.measurements} measurements{grouped}; the matrix is {m1} × {m2}",
-            ),
-            ("Rank", str(fit.rank)),
-            ("Noise level", f"{fit.sigma:.3g}"),
-            *([("Intercept", f"{fit.intercept:.3g}")] if has_intercept else []),
-            (f"{percent} region", "the whole space" if region["is_whole_space"] else bound),
-        ],
-        [
-            (
-                "Component",
-                value,
-                f"Size, at {percent}" if hermitian else f"{percent} interval",
-                "Noise edge",
-                *angles.values(),
-            )
-        ]
-        + [
-            (str(k + 1), f"{row['value']:.4g}", _span(row), f"{fit.noise_edges[k]:.3g}")
-            + tuple(f"≤ {np.degrees(row[f'{side}_angle']):.3g}°" for side in angles)
-            for k, row in enumerate(data["components"])
-        ],
-        [("Covariate", "Coefficient", f"{percent} interval")]
-        + [(row["name"], f"{row['estimate']:.4g}", _span(row)) for row in data["coefficients"]],
-        [("Rank tested", "Leftover / noise", "p-value", "Verdict")]
-        + [
-            (
-                str(test.rank),
-                f"{test.ratio:.2f}" if test.ratio < 1000 else "> 1000",
-                "< 0.001" if test.pvalue < 1e-3 else f"{test.pvalue:.3f}",
-                "more is needed" if test.rejects else "enough",
-            )
-            for test in fit.rank_tests
-        ],
-    ]
-    return [table for table in tables if len(table) > 1]
-
-
-def summarise(fit: "Fit", level: float) -> Summary:
+def _figures(fit: "Fit", level: float) -> dict[str, Any]:
     region = fit.region(level)
-    notes = _notes(fit, level, region.is_whole_space)
     data = {
         "method": fit.method,
         "structure": fit.structure,
@@ -167,14 +121,90 @@ def summarise(fit: "Fit", level: float) -> Summary:
         "rank_tests": [dict(vars(test)) for test in fit.rank_tests],
         "lack_of_fit": fit.lack_of_fit,
         "converged": fit.converged,
-        "notes": notes,
+        "notes": _notes(fit, level, region.is_whole_space),
     }
-    tables = _tables(fit, data)
-    summary = Summary("\n\n".join([*map(_text, tables), *notes]))
-    summary.html = "".join(
-        [_html(table, has_header=index > 0) for index, table in enumerate(tables)]
-        + [f"<p>{_escaped(note)}</p>" for note in notes]
-    )
+    if fit.labels:
+        data["row_labels"], data["column_labels"] = map(_plain, fit.labels)
+    return data
+
+
+def _span(row: dict[str, Any]) -> str:
+    return "unbounded" if row["upper"] is None else f"{row['lower']:.4g} to {row['upper']:.4g}"
+
+
+def _at_most(angle: float) -> str:
+    return f"≤ {np.degrees(angle):.3g}°"
+
+
+def _listed(labels: list[Any]) -> str:
+    if len(labels) > SHOWN_LABELS:
+        labels = [*labels[: SHOWN_LABELS - 2], "…", labels[-1]]
+    return ", ".join(map(str, labels))
+
+
+def _overview(fit: "Fit", data: dict[str, Any], percent: str) -> Table:
+    table: Table = [("Method", f"{fit.method} ({fit.structure})")]
+    if fit.family != "gaussian":
+        table.append(("Family", fit.family))
+    m1, m2 = fit.shape
+    grouped = f" in {data['groups']} groups" if data["groups"] else ""
+    table.append(("Data", f"{fit.measurements} measurements{grouped}; the matrix is {m1} × {m2}"))
+    if fit.labels:
+        table.append(("Rows of M", _listed(data["row_labels"])))
+        table.append(("Columns of M", _listed(data["column_labels"])))
+    table.append(("Rank", str(fit.rank)))
+    table.append(("Noise level", f"{fit.sigma:.3g}"))
+    if np.ndim(fit.intercept) == 0 and fit.intercept:
+        table.append(("Intercept", f"{fit.intercept:.3g}"))
+    region = data["region"]
+    bound = f"dist² ≤ {region['upper']:.3g}, every angle {_at_most(region['max_angle'])}"
+    table.append((f"{percent} region", "the whole space" if region["is_whole_space"] else bound))
+    return table
+
+
+def _component_table(fit: "Fit", data: dict[str, Any], percent: str) -> Table:
+    if fit.structure == "hermitian":
+        value, interval, angles = "Eigenvalue", f"Size, at {percent}", {"left_angle": "Angle"}
+    else:
+        value, interval = "Singular value", f"{percent} interval"
+        angles = {"left_angle": "Left angle", "right_angle": "Right angle"}
+    table: Table = [("Component", value, interval, "Noise edge", *angles.values())]
+    for k, row in enumerate(data["components"]):
+        edge, bounds = f"{fit.noise_edges[k]:.3g}", [_at_most(row[key]) for key in angles]
+        table.append((str(k + 1), f"{row['value']:.4g}", _span(row), edge, *bounds))
+    return table
+
+
+def _coefficient_table(data: dict[str, Any], percent: str) -> Table:
+    rows = [(row["name"], f"{row['estimate']:.4g}", _span(row)) for row in data["coefficients"]]
+    return [("Covariate", "Coefficient", f"{percent} interval"), *rows]
+
+
+def _rank_table(fit: "Fit") -> Table:
+    table: Table = [("Rank tested", "Leftover / noise", "p-value", "Verdict")]
+    for test in fit.rank_tests:
+        ratio = f"{test.ratio:.2f}" if test.ratio < 1000 else "> 1000"
+        pvalue = "< 0.001" if test.pvalue < 0.001 else f"{test.pvalue:.3f}"
+        verdict = "more is needed" if test.rejects else "enough"
+        table.append((str(test.rank), ratio, pvalue, verdict))
+    return table
+
+
+def summarise(fit: "Fit", level: float) -> Summary:
+    """Return the report. A table with nothing below its header is left out."""
+    data = _figures(fit, level)
+    percent = f"{100 * data['region']['level']:g}%"
+    overview = _overview(fit, data, percent)
+    tables = [
+        _component_table(fit, data, percent),
+        _coefficient_table(data, percent),
+        _rank_table(fit),
+    ]
+    tables = [table for table in tables if len(table) > 1]
+    summary = Summary("\n\n".join([_text(overview), *map(_text, tables), *data["notes"]]))
+    summary.html = _html(overview, has_header=False)
+    summary.html += "".join(_html(table, has_header=True) for table in tables)
+    summary.html += "".join(f"<p>{_escaped(note)}</p>" for note in data["notes"])
     summary.data = data
     return summary
 

@@ -27,6 +27,8 @@ def report(tmp_path, monkeypatch):
     def show(item):
         if hasattr(item, "_repr_markdown_"):
             print(item._repr_markdown_())
+        elif hasattr(item, "_repr_html_"):
+            print(item._repr_html_())
         elif item is not None:
             print(item)
 

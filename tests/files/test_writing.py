@@ -47,6 +47,11 @@ def test_the_intervals_are_those_of_the_fit(saved, rng):
     assert arrays["column_labels"][0].startswith("2020-01-01")
 
 
+def test_numpy_numbers_as_labels_stay_numbers(saved):
+    arrays = saved(sr.fit(X, Y, 2, labels=(list(np.arange(1, 5)), None)))
+    assert arrays["row_labels"].tolist() == [1, 2, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("make", "shape"),
     [

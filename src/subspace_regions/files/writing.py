@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..results import Fit
+from ..results import Fit, loading_ends
 
 #: New arrays may join a format. Its number changes only if an old one changes its meaning.
 FORMAT_VERSION = 1
@@ -56,27 +56,27 @@ def save(path: str | Path, fit: Fit, level: float = 0.95, overwrite: bool = Fals
     (8, 2, 2)
     """
     check_destination(Path(path), checks.flag("overwrite", overwrite))
-    region = fit.region(level)
-    names = ["U", "V", "singular_values", "intercept", "coefficients"]
+    region, summary = fit.region(level), fit.summary(level).data
+    arrays = {
+        "U": fit.U,
+        "V": fit.V,
+        "singular_values": fit.singular_values,
+        "intercept": fit.intercept,
+        "coefficients": fit.coefficients,
+        "level": region.level,
+        "upper": region.upper,
+        "max_angle": region.max_angle,
+        "value_intervals": fit.value_intervals(level),
+        "coefficient_intervals": fit.coefficient_intervals(level),
+        "covariate_names": np.array(fit.covariate_names, str),
+        "row_labels": summary.get("row_labels", np.arange(len(fit.U))),
+        "column_labels": summary.get("column_labels", np.arange(len(fit.V))),
+        "summary": json.dumps(summary),
+        "format_version": FORMAT_VERSION,
+    }
     if fit.method != "refit" or len(fit.U) * len(fit.V) <= MAX_MATRIX_ENTRIES:
-        names.append("matrix")
-    arrays = {name: getattr(fit, name) for name in names}
-    arrays |= {name: getattr(region, name) for name in ("level", "upper", "max_angle")}
-    arrays["value_intervals"] = fit.value_intervals(level)
-    arrays |= _loading_intervals(fit, level, False) | _loading_intervals(fit, level, True)
-    arrays["coefficient_intervals"] = fit.coefficient_intervals(level)
-    arrays["covariate_names"] = np.array(fit.covariate_names, str)
-    for name, labels in zip(("row_labels", "column_labels"), fit.labels or map(range, fit.shape)):
-        # Anything but numbers is saved as text, since `numpy.load` refuses pickled objects.
-        is_number = all(isinstance(label, int | float) for label in labels)
-        arrays[name] = np.array(labels if is_number else list(map(str, labels)))
-    arrays |= {"summary": json.dumps(fit.summary(level).data), "format_version": FORMAT_VERSION}
+        arrays["matrix"] = fit.matrix
+    for name, simultaneous in (("intervals", False), ("simultaneous_intervals", True)):
+        ends = loading_ends(fit, level, simultaneous)  # one side only, if V is U
+        arrays[f"U_{name}"], arrays[f"V_{name}"] = ends[0].T, ends[-1].T
     write_arrays(Path(path), arrays)
-
-
-def _loading_intervals(fit: Fit, level: float, simultaneous: bool) -> dict[str, Any]:
-    """Return the numbers of `Fit.loadings` in the shapes of U and V, with an axis for the ends."""
-    sides = [0] if fit.structure == "hermitian" else [0, 1]
-    ends = list(fit.uncertainty.loading_intervals(level, simultaneous, sides))
-    suffix = "simultaneous_intervals" if simultaneous else "intervals"
-    return {f"U_{suffix}": np.transpose(ends[0]), f"V_{suffix}": np.transpose(ends[-1])}

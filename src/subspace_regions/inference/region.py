@@ -41,6 +41,9 @@ class Region:
 
         A region for one side, or of a Hermitian fit, takes a single basis.
 
+        Returns:
+            The sum of ‖P̂ − P‖² over the region's sides, where P̂ and P project on the spans.
+
         Raises:
             ValueError: If a basis is missing, is one too many, or has the wrong shape.
         """
@@ -64,7 +67,11 @@ class Region:
         return total
 
     def contains(self, U: ArrayLike, V: ArrayLike | None = None) -> bool:
-        """Tell whether the spans lie in the region. The arguments are those of `distance2`."""
+        """Test a pair of subspaces. The arguments are those of `distance2`.
+
+        Returns:
+            Whether the spans lie in the region.
+        """
         return self.lower <= self.distance2(U, V) <= self.upper or self.is_whole_space
 
     @property

@@ -14,6 +14,20 @@ from ..model.manifold import Point, times
 from .errors import SIDES, Errors, deflation
 from .laws import ANYTHING, LossLaw
 
+#: Student's law is normal to nine digits at this many degrees of freedom, which stand for any more.
+MOST_DEGREES = 1e9
+#: One set of draws serves every level, so Student's factor for them is taken at the usual one.
+USUAL_LEVEL = 0.95
+#: Cosines, and their squares, are kept above this, since the formulas divide by them.
+LEAST_COSINE = 1e-9
+
+
+def student_quantile(degrees: float | Array, level: float) -> Array:
+    """Return the half-width, in standard errors, of a two-sided interval from Student's t."""
+    from scipy import special
+
+    return special.stdtrit(np.minimum(degrees, MOST_DEGREES), (1 + level) / 2)
+
 
 def sides_of(side: str) -> list[int]:
     """Return the places of "left", "right" or "both" in arrays that have one for each side."""
@@ -22,7 +36,10 @@ def sides_of(side: str) -> list[int]:
 
 def gap_pvalue(gap: float, error: float) -> float:
     """Test that two values are equal. They repel: at a tie, (gap/error)² is chi-square with 2."""
-    return math.exp(-(min(max(gap, 0) / error, 40) ** 2) / 2) if error else float(gap <= 0)
+    if error == 0:
+        return float(gap <= 0)
+    score = min(max(gap, 0) / error, 40)  # the p-value is 0 by then, and a square could overflow
+    return math.exp(-(score**2) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +77,7 @@ class Uncertainty:
             return ANYTHING
         chosen = slice(None) if component is None else slice(component, component + 1)
         sines = self.errors.sines if component is None else self._of_vectors.vector_sines
-        rivals = [(2 * len(sides) * self.slack, 1.0)]
+        rivals = [(2 * len(sides) * self.slack, 1.0)]  # a bias is a rival that is never rejected
         for rival, pvalue in self.rivals:
             pairs = (self.point.U, rival.U), (self.point.V, rival.V)
             far = sum(side_distance2(*(W[:, chosen] for W in pairs[side])) for side in sides)
@@ -71,19 +88,15 @@ class Uncertainty:
 
     @cached_property
     def _degrees(self) -> Array:
-        return self.value_degrees() if self.value_degrees else np.full(self.point.rank, 1e9)
-
-    def _student(self, level: float) -> Array:
-        from scipy import special
-
-        return special.stdtrit(self._degrees, (1 + level) / 2)
+        return self.value_degrees() if self.value_degrees else np.full(self.point.rank, np.inf)
 
     @cached_property
     def _of_vectors(self) -> Errors:
         """The draws for single vectors. A turn towards a neighbour is one number, like a value,
         and so needs Student's factor, which studentising the whole loss does not give it."""
         assert self.errors is not None
-        factors = self._student(0.95) / NormalDist().inv_cdf(0.975)
+        normal = NormalDist().inv_cdf((1 + USUAL_LEVEL) / 2)
+        factors = student_quantile(self._degrees, USUAL_LEVEL) / normal
         factors = np.maximum.outer(factors, factors)
         np.fill_diagonal(factors, 1)
         return replace(self.errors, core=self.errors.core * factors)
@@ -94,13 +107,12 @@ class Uncertainty:
         values = self.errors.values
         order = np.argsort(values).tolist()
         place = order.index(k)
-        return {
-            other: LossLaw.of(self.errors.gap_noise(k, other)).tail(
-                (values[k] - values[other]) ** 2
-            )
-            for other in order[max(place - 1, 0) : place + 2]
-            if other != k
-        }
+        pvalues = {}
+        for other in order[max(place - 1, 0) : place + 2]:
+            if other != k:
+                law = LossLaw.of(self.errors.gap_noise(k, other))
+                pvalues[other] = law.tail((values[k] - values[other]) ** 2)
+        return pvalues
 
     def is_tied(self, k: int, level: float) -> bool:
         """Tell whether value k could equal a neighbour's, at this level."""
@@ -111,7 +123,7 @@ class Uncertainty:
         sizes = np.abs(self.point.values)
         if self.errors is None:
             return sizes
-        sines = np.minimum(self.errors.sines.mean(axis=1), 1 - 1e-9)
+        sines = np.minimum(self.errors.sines.mean(axis=1), 1 - LEAST_COSINE)
         # In the spiked model, each side's noise over λ² is s(1 − s′)/(1 − s).
         ratios = sines * (1 - sines[::-1]) / (1 - sines)
         return sizes * deflation(sines) * np.sqrt(ratios).sum(axis=0)
@@ -120,7 +132,7 @@ class Uncertainty:
         """Return intervals for the sizes of the values, with the inflation by noise undone."""
         if self.errors is None:
             return np.tile([0, np.inf], (self.point.rank, 1))
-        errors, t = self.errors, self._student(level)
+        errors, t = self.errors, student_quantile(self._degrees, level)
         # Undoing the inflation also stretches the first-order error, by about the same factor.
         factors = deflation(errors.tangents / np.maximum(errors.dilution, errors.tangents))
         draws = np.abs(errors.values) * factors - errors.changes / factors.mean(axis=0)
@@ -147,29 +159,29 @@ class Uncertainty:
         An estimated vector is its true one times a cosine, plus noise. So an entry's interval is
         (û ± half-width)/cos. Simultaneous ones use Šidák's level, which holds at any correlation.
         """
-        from scipy import special
-
         vectors = [(self.point.U, self.point.V)[side].T for side in sides]
-        whole = 1 + 1j if np.iscomplexobj(vectors[0]) else 1.0
+        is_complex = np.iscomplexobj(vectors[0])
+        whole = 1 + 1j if is_complex else 1.0  # the upper end of an entry that could be anything
         intervals = [np.multiply.outer([-whole, whole], np.ones(W.shape)) for W in vectors]
         if self.errors is None:
             return intervals
         errors, degrees = self.detailed() if self.detailed else (self.errors, (np.inf, np.inf))
-        entries = sum(W.size for W in vectors) * (1 + np.iscomplexobj(whole))
+        entries = sum(W.size for W in vectors) * (2 if is_complex else 1)
         each = level ** (1 / entries) if simultaneous else level
         for side, W, ends in zip(sides, vectors, intervals):
             cosines = np.sqrt(1 - errors.vector_sines[side])[..., None]
-            cosine = np.maximum(cosines.mean(axis=0), 1e-9)
+            cosine = np.maximum(cosines.mean(axis=0), LEAST_COSINE)
             noise = errors.turns[side] / np.sqrt(errors.dilution[side]).T
             noise = noise + times(errors.rotations[side], W) + (cosines / cosine - 1) * W
             spread = noise.real.std(axis=0)
-            if np.iscomplexobj(W):
+            if is_complex:
                 spread = spread + 1j * noise.imag.std(axis=0)
+            # The spread is itself estimated, from finitely many draws.
             freedom = 1 / (1 / degrees[side] + 1 / len(noise))
-            width = special.stdtrit(freedom, (1 + each) / 2) * spread
+            width = student_quantile(freedom, each) * spread
             for k in range(self.point.rank):
                 law = self.law(SIDES[side], k)
-                if law.quantile(level) < 2:
+                if law.quantile(level) < 2:  # the dist² between perpendicular vectors
                     # A rival at dist² d moves no entry by more than √d.
                     half = width[k] + whole * law.reach(level) ** 0.5
                     ends[:, k] = (W[k] + np.multiply.outer([-1, 1], half)) / cosine[k]
