@@ -29,7 +29,7 @@ def test_an_ambiguous_axis_is_asked_for(tmp_path):
     io.savemat(path := tmp_path / "a.mat", {"X": np.moveaxis(X[:3], 0, 2), "y": Y[:3]})
     with pytest.raises(ValueError, match="sample_axis"):
         sr.load(path)
-    np.testing.assert_array_equal(sr.load(path, sample_axis=-1)[0], X[:3])
+    np.testing.assert_array_equal(sr.load(path, sample_axis=-1).X, X[:3])
 
 
 def test_the_order_of_flat_matrices_is_asked_for(tmp_path):

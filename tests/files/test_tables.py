@@ -121,6 +121,20 @@ def test_a_table_without_a_header_as_from_writematrix(load):
         load(TABLE.rename(columns={"y": "score"}), **MATLAB)
 
 
+def test_a_first_row_that_holds_the_responses_column_number_is_not_a_header(load):
+    classes = (np.arange(30) + 1) % 2
+    data = load(savetxt(np.c_[classes, BY_COLUMNS], fmt="%.17g", delimiter=","), y_name=1, **MATLAB)
+    np.testing.assert_array_equal(data.y, classes)
+    np.testing.assert_allclose(data.X, X)
+
+
+def test_the_numbers_that_pandas_writes_for_a_header_are_not_a_measurement(load):
+    table = pd.DataFrame(np.c_[BY_COLUMNS, Y])
+    with pytest.raises(ValueError, match="its header is '0,1,2,3,4,5,6'.*y_name"):
+        load(table, **MATLAB)
+    assert_clean(load(table, y_name=6, **MATLAB))
+
+
 def test_workbooks(load, tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         pd.DataFrame(["Read me"]).to_excel(book, sheet_name="notes")
@@ -228,8 +242,11 @@ def test_other_columns_are_covariates_groups_and_weights(load):
         (csv(TABLE.assign(g=IDS[:-1] + [""])), {"groups": "g"}, "data row 30, is missing"),
         (csv(TABLE.assign(g="Köln")).encode("cp1252"), {"groups": "g"}, "not UTF-8"),
         (csv(TABLE.assign(a=[*Y[1:], "?"])), {"covariates": "a"}, r"holds '\?'"),
+        (csv(TABLE.assign(w1=1, w2=2)), {"weights": "w*"}, "weights needs one column.*'w1', 'w2'"),
+        (csv(TABLE.assign(g1=1, g2=2)), {"groups": "g*"}, "groups needs one column.*'g1', 'g2'"),
+        ("i,j,y\n1,1,0.5", {"entries": ("i", "k", "y")}, "entries names 'k', but the table has"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_a_faulty_column_for_an_option_is_named(load, content, options, message):
     with pytest.raises(ValueError, match=message):
@@ -256,4 +273,4 @@ def test_a_table_of_entries(load):
 def test_a_table_of_several_responses(load, responses, options):
     data = load(pd.DataFrame(X[:, :2].reshape(30, 4), columns=["p", "q", *responses]), **options)
     assert data.layout == "responses" and data.labels == (["p", "q"], responses)
-    np.testing.assert_array_equal(np.stack(data, axis=1), X[:, :2])
+    np.testing.assert_array_equal(np.stack([data.X, data.y], axis=1), X[:, :2])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 import numpy as np
+from scipy import sparse
 
 from .. import checks
 from ..checks import Array
@@ -31,72 +32,92 @@ class Variable(NamedTuple):
 Variables = dict[str, Variable]
 
 
+def _is_vector(array: Array) -> bool:
+    """MATLAB has only rows and columns."""
+    return array.size == max(array.shape, default=0)
+
+
+class _File(NamedTuple):
+    """An open file. Its methods take the option that names an array, for their errors."""
+
+    path: Path
+    variables: Variables
+
+    def _find(self, option: str, wanted: str) -> str:
+        """Return the variable of that name, or the only one so named in a struct or other case."""
+        if wanted in self.variables:
+            return wanted
+        ending = f".{wanted}"
+        alike = [name for name in self.variables if f".{name}".lower().endswith(ending.lower())]
+        found = [name for name in alike if f".{name}".endswith(ending)] or alike
+        if len(found) == 1:
+            return found[0]
+        fault = f"several arrays {wanted!r}" if found else f"no array {wanted!r}"
+        held = ", ".join(found or self.variables) or "nothing"
+        raise ValueError(
+            f"{self.path.name} has {fault}; it holds {held}. Choose one with {option}."
+        )
+
+    def array(self, option: str, wanted: str, allow_text: bool = False) -> Array:
+        name = self._find(option, wanted)
+        size, kind, read = self.variables[name]
+        checks.within_limit(name, size)
+        if kind != "numbers" and not (allow_text and kind == "text"):
+            raise TypeError(f"{name} must hold numbers, not {kind}")
+        with decoding(self.path, "readable"):
+            return np.asarray(read())
+
+    def vector(self, option: str, wanted: str, count: int | None = None) -> Array:
+        array = self.array(option, wanted, allow_text=True)
+        if not _is_vector(array) or count not in (None, array.size):
+            length = "" if count is None else f" of {count} values"
+            raise ValueError(f"{wanted} must be a vector{length}, but its shape is {array.shape}")
+        if array.dtype.kind == "f":
+            checks.numbers(wanted, array.ravel(), 1)
+        return array.ravel()
+
+
 def read_arrays(path: Path, request: Request) -> Data:
     """Return the data in a .npz or .mat file, with X as it is stored."""
     with (_npz if path.suffix.lower() == ".npz" else _mat)(path) as variables:
-
-        def read(option: str, wanted: str, kinds: tuple[str, ...] = ("numbers",)) -> Array:
-            name = _find(path, variables, option, wanted)
-            checks.within_limit(name, variables[name].size)
-            if variables[name].kind not in kinds:
-                raise TypeError(f"{name} must hold numbers, not {variables[name].kind}")
-            with decoding(path, "readable"):
-                return np.asarray(variables[name].read())
-
-        def vector(option: str, wanted: str, count: int | None = None) -> Array:
-            array = read(option, wanted, ("numbers", "text"))
-            if array.size != max(array.shape, default=0) or count not in (None, array.size):
-                length = "" if count is None else f" of {count} values"
-                raise ValueError(
-                    f"{wanted} must be a vector{length}, but its shape is {array.shape}"
-                )
-            if array.dtype.kind == "f":
-                checks.numbers(wanted, array.ravel(), 1)
-            return array.ravel()
-
-        if request.entries:
-            values = vector("entries", request.entries[2])
-            rows, columns = (vector("entries", name, len(values)) for name in request.entries[:2])
-            data = from_entries(rows, columns, values)
-        else:
-            X, ys = read("x_name", request.x_name), [read("y_name", y) for y in request.y_names]
-            y = ys[0] if len(ys) == 1 else np.column_stack([each.ravel() for each in ys])
-            if y.size == max(y.shape, default=0):
-                data = Data(X, y.ravel())
-            elif X.ndim == y.ndim == 2 and len(X) == len(y) and request.shape is None:
-                data = Data(X, y, "responses")
-            else:
-                raise ValueError(
-                    f"{request.y_names[0]} must be a vector, or have a row for each row of a "
-                    f"matrix {request.x_name}, but their shapes are {y.shape} and {X.shape}"
-                )
+        file = _File(path, variables)
+        data = _entries(file, *request.entries) if request.entries else _regression(file, request)
         count = len(data.y)
-        covariates: dict[str, Array] = {}
-        for name in request.covariates:
-            array = read("covariates", name, ("numbers", "text"))
-            if array.ndim == 2 and len(array) == count and array.shape[1] > 1:
-                covariates |= {f"{name}_{k}": column for k, column in enumerate(array.T, 1)}
-            else:
-                covariates[name] = vector("covariates", name, count)
-        data.covariates = covariate_table(covariates)
-        data.groups = vector("groups", request.groups, count) if request.groups else None
-        data.weights = vector("weights", request.weights, count) if request.weights else None
+        data.covariates = covariate_table(_covariates(file, request.covariates, count))
+        data.groups = file.vector("groups", request.groups, count) if request.groups else None
+        data.weights = file.vector("weights", request.weights, count) if request.weights else None
     return data
 
 
-def _find(path: Path, variables: Variables, option: str, wanted: str) -> str:
-    """Return the variable of that name, or the only one so named in a struct or another case."""
-    if wanted in variables:
-        return wanted
-    found = [name for name in variables if f".{name}".endswith(f".{wanted}")]
-    found = found or [
-        name for name in variables if f".{name}".lower().endswith(f".{wanted}".lower())
-    ]
-    if len(found) == 1:
-        return found[0]
-    fault = f"several arrays {wanted!r}" if found else f"no array {wanted!r}"
-    held = ", ".join(found or variables) or "nothing"
-    raise ValueError(f"{path.name} has {fault}; it holds {held}. Choose one with {option}.")
+def _entries(file: _File, rows: str, columns: str, values: str) -> Data:
+    y = file.vector("entries", values)
+    row, column = (file.vector("entries", name, len(y)) for name in (rows, columns))
+    return from_entries(row, column, y)
+
+
+def _regression(file: _File, request: Request) -> Data:
+    X = file.array("x_name", request.x_name)
+    ys = [file.array("y_name", name) for name in request.y_names]
+    y = ys[0] if len(ys) == 1 else np.column_stack([each.ravel() for each in ys])
+    if _is_vector(y):
+        return Data(X, y.ravel())
+    if X.ndim == y.ndim == 2 and len(X) == len(y) and request.shape is None:
+        return Data(X, y, "responses")
+    raise ValueError(
+        f"{request.y_names[0]} must be a vector, or have a row for each row of a "
+        f"matrix {request.x_name}, but their shapes are {y.shape} and {X.shape}"
+    )
+
+
+def _covariates(file: _File, names: list[str], count: int) -> dict[str, Array]:
+    columns: dict[str, Array] = {}
+    for name in names:
+        array = file.array("covariates", name, allow_text=True)
+        if array.ndim == 2 and len(array) == count and array.shape[1] > 1:
+            columns |= {f"{name}_{k}": column for k, column in enumerate(array.T, 1)}
+        else:
+            columns[name] = file.vector("covariates", name, count)
+    return columns
 
 
 @contextmanager
@@ -156,8 +177,6 @@ _UNREADABLE = "a MATLAB {}; save a numeric array, as from cat(3, …), table2arr
 
 def _mat_variables(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Variable]]:
     """Yield the arrays of a -v7 file. Field X of the struct s is named "s.X"."""
-    from scipy import sparse
-
     for field, value in fields.items():
         name, size = prefix + field, prod(np.shape(value))
         if sparse.issparse(value):
@@ -204,8 +223,6 @@ def _hdf5_dense(node: Any) -> Array:
 
 
 def _hdf5_sparse(node: Any, shape: tuple[int, int]) -> Array:
-    from scipy import sparse
-
     matrix = sparse.csc_array((_hdf5_dense(node["data"]), node["ir"][()], node["jc"][()]), shape)
     matrix.check_format()
     return matrix.toarray()

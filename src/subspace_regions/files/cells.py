@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -24,6 +24,8 @@ from .damage import decoding
 MAX_BYTES = 2 * checks.MAX_ENTRIES
 #: The header is sought in this many lines, and the layout is judged from them.
 HEAD_LINES = 100
+#: The number of columns is the most cells in this many lines, from the header down.
+WIDTH_LINES = 5
 #: In the order in which they are tried. A comma may be a decimal mark, and a space part of a name.
 DELIMITERS = "\t;,| "
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|nan|na|-?inf", re.I)
@@ -103,8 +105,9 @@ class Cells:
         for j in np.flatnonzero(np.isnan(numbers).any(axis=0)):
             # Padding, a typographic minus, thousands and R's logical values are numbers too.
             cells = self.column(int(j)).str.to_lowercase().replace({"true": "1", "false": "0"})
-            marks = "-.," if self.decimal == "," else "-,."
-            cells = cells.str.replace_many(list("\u2212,."), list(marks))
+            cells = cells.str.replace_all("\u2212", "-")
+            if self.decimal == ",":
+                cells = cells.str.replace_many([",", "."], [".", ","])
             joined = cells.str.replace_all(r"[,\s']", "")
             cells = joined.zip_with(cells.str.contains(_THOUSANDS), cells)
             numbers[:, j] = cells.cast(pl.Float64, strict=False).to_numpy()
@@ -176,19 +179,26 @@ def _split(line: str, delimiter: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
+def _usual_width(lines: list[str], delimiter: str) -> int:
+    if delimiter == " ":  # padding would inflate a count of spaces, so one line is split instead
+        return len(lines[len(lines) // 2].split())
+    return 1 + statistics.median_high(line.count(delimiter) for line in lines)
+
+
+def is_data(cells: list[str]) -> bool:
+    """Tell whether a line is all numbers, and not a header that counts, as pandas's 0, 1, 2, 3."""
+    if len(cells) > 3 and all(map(str.isdecimal, cells)):
+        return any(int(right) != int(left) + 1 for left, right in pairwise(cells))
+    return all(map(_NUMBER.fullmatch, cells))
+
+
 def _find_start(lines: list[str], is_header: HeaderTest, delimiters: str) -> tuple[int, str, bool]:
     """Return the table's first line, its delimiter, and whether that line is a header.
 
     A title may mention the response too, but it has under half as many cells as a row.
     """
     filled = [line for line in lines if line.strip()] or [""]
-    # Padding would inflate a count of spaces, so those cells are counted in one line only.
-    widths = {
-        mark: len(filled[len(filled) // 2].split())
-        if mark == " "
-        else 1 + statistics.median_high(line.count(mark) for line in filled)
-        for mark in delimiters
-    }
+    widths = {mark: _usual_width(filled, mark) for mark in delimiters}
     # Spaces delimit only where nothing else does. Below a long title, nothing may seem to.
     marks = [mark for mark in delimiters if widths[mark] > 1 and mark != " "] or delimiters
     above = ""
@@ -199,7 +209,7 @@ def _find_start(lines: list[str], is_header: HeaderTest, delimiters: str) -> tup
                 continue
             if is_header(cells):
                 return number, mark, True
-            if all(map(_NUMBER.fullmatch, cells)) and line == _uncommented(line):
+            if is_data(cells) and line == _uncommented(line):
                 if sum(map(bool, _split(above, mark))) >= max(2, len(cells) - 1):
                     raise NoTableError(f"its header is {above[:80]!r}")
                 return number, mark, False
@@ -218,7 +228,7 @@ def _find_table(
     head = list(islice(io.BytesIO(content), HEAD_LINES))
     lines = [line.decode(errors="replace").rstrip("\n") for line in head]
     start, delimiter, has_header = _find_start(lines, is_header, delimiters)
-    first = start + has_header
+    first = start + 1 if has_header else start
     names = _split(_uncommented(lines[start]), delimiter) if has_header else None
     end = len(content)
     while content[end - 1] in b"\n ":
@@ -227,7 +237,8 @@ def _find_table(
     if delimiter == " ":
         rows = memoryview(b"\n".join(b" ".join(r.split()) for r in bytes(rows).split(b"\n")))
     # Rows may be longer than the header, by R's row names or by closing delimiters.
-    width = max(len(_split(_uncommented(line), delimiter)) for line in lines[start : start + 5])
+    top = lines[start : start + WIDTH_LINES]
+    width = max(len(_split(_uncommented(line), delimiter)) for line in top)
     numbering = delimiter.join(map(str, range(width))).encode()
     body = b"".join([numbering, b"\n", rows])
     decimal = checks.choice("decimal", decimal or _decimal_mark(body, delimiter), (".", ","))
@@ -240,11 +251,13 @@ def _decimal_mark(body: bytes, delimiter: str) -> str:
     """Return the one mark that the numbers use, unless it could be grouping thousands."""
 
     def some_cell_is(number: str) -> bool:
-        edge = re.escape(delimiter) + r"\n"
-        cell = rf'[{edge}] *"?(-|\+|\u2212)?({number})([eE][-+]?\d+)?"? *([{edge}]|\Z)'
-        # Between commas, a cell with a decimal comma must be quoted.
-        cell = rf'"(-|\+)?({number})([eE][-+]?\d+)?"' if delimiter == "," else cell
-        return re.search(cell.replace(r"\u2212", "\u2212").encode(), body) is not None
+        unsigned = rf"({number})([eE][-+]?\d+)?"
+        if delimiter == ",":  # between commas, a cell with a decimal comma must be quoted
+            cell = f'"[-+]?{unsigned}"'
+        else:
+            edge = f"[{re.escape(delimiter)}\n]"
+            cell = f'{edge} *"?([-+]|\u2212)?{unsigned}"? *({edge}|$)'
+        return re.search(cell.encode(), body) is not None
 
     if delimiter == ",":
         marks = [","] if b'"' in body and some_cell_is(r"\d+,\d+") else []

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
     from ..results import Fit
 
+#: Every layout is fitted with these by default, whether or not its function has such an option.
+IMPLIED = {"method": "refit", "structure": "general", "family": "gaussian"}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -60,12 +63,6 @@ class Data:
     def __iter__(self) -> Iterator[Array]:
         return iter((self.X, self.y))
 
-    def __getitem__(self, index: Any) -> Any:
-        return (self.X, self.y)[index]
-
-    def __len__(self) -> int:
-        return 2
-
     def __repr__(self) -> str:
         return f"Data(layout={self.layout!r}, X: {self.X.shape}, y: {self.y.shape})"
 
@@ -78,6 +75,9 @@ class Data:
     def fit(self, rank: int | None = None, **settings: Any) -> "Fit":
         """Call `fit`, `fit_multivariate` or `fit_entries`, as the layout needs, with `options`.
 
+        Returns:
+            That function's `Fit`.
+
         Raises:
             ValueError: If that function lacks one of the options or settings.
         """
@@ -87,11 +87,9 @@ class Data:
             function = fit_multivariate
         elif self.layout == "entries":
             function, arguments = fit_entries, ((*self.X.T, self.y),)
-        # Every layout has these, whether or not its function has a name for them.
-        implied = [("method", "refit"), ("structure", "general"), ("family", "gaussian")]
-        settings = {
-            k: v for k, v in settings.items() if not (isinstance(v, str) and (k, v) in implied)
-        }
+        for name, value in IMPLIED.items():
+            if settings.get(name) == value:
+                del settings[name]
         settings = self.options | settings
         if unknown := [name for name in settings if name not in signature(function).parameters]:
             raise ValueError(

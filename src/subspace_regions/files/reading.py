@@ -84,21 +84,22 @@ def load(
             raise ValueError(f"shape must be two numbers, not {shape!r}")
         shape = [checks.integer("shape", m, 1) for m in shape]
     request = Request(
-        x_name,
-        _names("y_name", y_name) or ["y"],
-        _names("entries", entries, 3),
-        _names("covariates", covariates),
-        next(iter(_names("groups", groups, 1)), None),
-        next(iter(_names("weights", weights, 1)), None),
-        _names("ignore", ignore),
-        shape,
+        x_name=x_name,
+        y_names=_names("y_name", y_name) or ["y"],
+        entries=_names("entries", entries, 3),
+        covariates=_names("covariates", covariates),
+        groups=None if groups is None else _names("groups", groups, 1)[0],
+        weights=None if weights is None else _names("weights", weights, 1)[0],
+        ignore=_names("ignore", ignore),
+        shape=shape,
     )
     if kind in ARRAYS:
         data = read_arrays(path, request)
     else:
-        from .tables import read_table
+        from .tables import read_table  # polars is slow to import
 
-        data, sample_axis = read_table(path, request, delimiter, decimal, sheet), 0
+        data = read_table(path, request, delimiter, decimal, sheet)
+        sample_axis = 0
     if data.layout == "matrices":
         X = _matrices(_samples_first(data.X, len(data.y), sample_axis), shape, order)
         data.X = checks.numbers(x_name, X, 3, allow_complex=True)
