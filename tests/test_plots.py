@@ -34,3 +34,10 @@ def test_names_stay_text():
 def test_the_sphere_needs_rank_one():
     with pytest.raises(ValueError, match="rank 1, not 2"):
         plots.rank_one_region(sr.fit(X, Y, 2))
+
+
+def test_the_truth_on_the_sphere_is_one_vector_of_the_sides_length():
+    with pytest.raises(ValueError, match="truth must be one vector of 5 entries"):
+        plots.rank_one_region(sr.fit(X, Y, 1), side="V", truth=TRUTH.U)
+    column = sr.fit(X @ TRUTH.V, Y, 1)
+    assert plots.rank_one_region(column, side="V", truth=[1]).axes[0].lines[-1].get_xdata() == 0

@@ -1,5 +1,6 @@
 """Pictures of a fit. Each function returns its matplotlib figure."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from . import checks
 from .checks import Array
@@ -43,13 +45,9 @@ def _axes(ax: Axes | None, **settings: Any) -> Axes:
 def spectrum(fit: Fit, ax: Axes | None = None) -> Any:
     """Draw the singular values against the size that noise alone would give them.
 
-    Returns
-    -------
-    matplotlib.figure.Figure
+    Returns:
         The figure, to show or to save.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> X, y, truth = sr.make_data(5, 4, [3], sigma=1, N=200)
     >>> figure = sr.plots.spectrum(sr.fit(X, y))
@@ -83,18 +81,12 @@ def loadings(
 
     `rows` and `columns` name those of M. They default to the fit's labels.
 
-    Returns
-    -------
-    matplotlib.figure.Figure
+    Returns:
         The figure, to show or to save.
 
-    Raises
-    ------
-    ValueError
-        If the fit has rank 0, or the names do not match M's shape.
+    Raises:
+        ValueError: If the fit has rank 0, or the names do not match M's shape.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> X, y, truth = sr.make_data(5, 4, [3], sigma=1, N=200)
     >>> figure = sr.plots.loadings(sr.fit(X, y, rank=1), columns=["a", "b", "c", "d"])
@@ -106,22 +98,23 @@ def loadings(
     figure, axes = plt.subplots(1, len(panels), sharey=True, squeeze=False, layout="constrained")
     for ax, ((side, *part), entries) in zip(axes[0], panels):
         place = ("left", "right").index(side)
-        what, names, size = ("row", "column")[place], (rows, columns)[place], fit.shape[place]
+        what, size = ("row", "column")[place], fit.shape[place]
         width = 0.8 / fit.rank
         for k, vector in entries.groupby("component"):
             x, colour = np.arange(size) + (k + 0.5) * width - 0.4, COLOURS[k % len(COLOURS)]
             ax.bar(x, vector.estimate, width, color=colour, lw=0, label=f"component {k + 1}")
             ax.vlines(x, vector.lower, vector.upper, color="0.15", lw=min(1, 40 / len(entries)))
         ax.axhline(0, color="0.3", lw=0.6)
-        symbol = " ".join([*({"real": "Re", "imag": "Im"}[p] for p in part), "UV"[place]])
-        ax.set(xlabel=f"{what} of M", ylabel=f"entry of {symbol}")
+        prefix = {"real": "Re ", "imag": "Im "}[part[0]] if part else ""
+        ax.set(xlabel=f"{what} of M", ylabel=f"entry of {prefix}{'UV'[place]}")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        names = (rows, columns)[place]
         if names is None and fit.labels and list(fit.labels[place]) != list(range(size)):
             names = fit.labels[place]
         if names is not None:
             if len(names) != size:
                 raise ValueError(f"{what}s has {len(names)} names, but M has {size} {what}s")
-            every = slice(None, None, 1 + (size - 1) // MOST_TICKS)
+            every = slice(None, None, math.ceil(size / MOST_TICKS))
             texts = list(map(str, names))[every]
             ax.set_xticks(np.arange(size)[every], texts, rotation=90, parse_math=False)
     if fit.rank > 1:
@@ -133,19 +126,13 @@ def loadings(
 def residuals(fit: Fit) -> Any:
     """Draw the residuals against the fitted values, and against normal quantiles.
 
-    Returns
-    -------
-    matplotlib.figure.Figure
+    Returns:
         The figure, to show or to save.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> X, y, truth = sr.make_data(5, 4, [3], sigma=1, N=200)
     >>> figure = sr.plots.residuals(sr.fit(X, y, rank=1))
     """
-    from scipy.special import ndtri
-
     figure, (left, right) = plt.subplots(1, 2, sharey=True, layout="constrained")
     errors = fit.residuals.ravel()
     left.plot(fit.fitted.ravel(), errors, ".", color=COLOURS[0], alpha=0.5, mew=0)
@@ -166,6 +153,17 @@ def _circle(polar: ArrayLike, azimuth: ArrayLike) -> Array:
     return np.array([x, up]) / np.where(depth < 0, np.maximum(np.hypot(x, up), 1e-9), 1)
 
 
+def _seen_from(pole: Array, truth: ArrayLike) -> tuple[float, float]:
+    """Return the polar angle and an azimuth of a direction, with its phase matched to the pole."""
+    direction = orthonormal("truth", truth)
+    if direction.shape != pole.shape:
+        raise ValueError(f"truth must be one vector of {len(pole)} entries, not {np.shape(truth)}")
+    parts = completed(pole).conj().T @ direction[:, 0]
+    parts = (parts * np.exp(-1j * np.angle(parts[0]))).real
+    azimuth = np.arctan2(parts[-1], parts[1]) if len(parts) > 1 else 0.0
+    return np.arccos(min(parts[0], 1)), azimuth
+
+
 def rank_one_region(
     fit: Fit,
     level: float = 0.95,
@@ -178,29 +176,24 @@ def rank_one_region(
     Beyond three dimensions the picture is a slice through the estimate and `truth`, so the
     cap's angle and the angle to `truth` are both exact.
 
-    Returns
-    -------
-    matplotlib.figure.Figure
+    Returns:
         The figure, to show or to save.
 
-    Raises
-    ------
-    ValueError
-        If the fit's rank is not 1, or `side` is neither "U" nor "V".
+    Raises:
+        ValueError: If the fit's rank is not 1, `side` is neither "U" nor "V", or `truth` is not a
+            vector of that side's length.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> X, y, truth = sr.make_data(5, 4, [3], sigma=1, N=200)
     >>> figure = sr.plots.rank_one_region(sr.fit(X, y, rank=1), truth=truth.U)
     """
     if fit.rank != 1:
         raise ValueError(f"rank_one_region needs a fit of rank 1, not {fit.rank}")
-    centre, angle = (
-        getattr(fit, checks.choice("side", side, ("U", "V"))),
-        fit.region(level).max_angle,
-    )
-    ax, turn = _axes(ax, figsize=(5.6, 3.4)), np.linspace(0, 2 * np.pi, 241)
+    centre = fit.U if checks.choice("side", side, ("U", "V")) == "U" else fit.V
+    angle = fit.region(level).max_angle
+    place = None if truth is None else _seen_from(centre, truth)
+    ax = _axes(ax, figsize=(5.6, 3.4))
+    turn = np.linspace(0, 2 * np.pi, 241)
     for polar in np.radians(range(15, 180, 15)):
         ax.plot(*_circle(polar, turn), color="0.85", lw=0.6)
     for azimuth in np.radians(range(0, 360, 30)):
@@ -209,12 +202,8 @@ def rank_one_region(
     label = f"{100 * level:g}% region, {np.degrees(angle):.1f}°"
     ax.fill(*_circle(angle, turn), fc=(COLOURS[0], 0.3), ec=COLOURS[0], label=label, zorder=3)
     ax.plot(*_circle(0, 0), "o", color=COLOURS[0], label="estimate", zorder=4)
-    if truth is not None:
-        parts = completed(centre).conj().T @ orthonormal("truth", truth)[:, 0]
-        parts = parts * np.exp(-1j * np.angle(parts[0]))
-        azimuth = np.arctan2(parts[-1].real, parts[1].real)
-        point = _circle(np.arccos(min(parts[0].real, 1)), azimuth)
-        ax.plot(*point, "*", color=COLOURS[1], ms=10, label="truth", zorder=5)
+    if place is not None:
+        ax.plot(*_circle(*place), "*", color=COLOURS[1], ms=10, label="truth", zorder=5)
     ax.set(aspect="equal", xlim=(-1.03, 1.03), ylim=(-1.03, 1.03))
     ax.set_axis_off()
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))

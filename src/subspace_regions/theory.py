@@ -8,22 +8,19 @@ from numpy.typing import ArrayLike
 from . import checks
 from .checks import Array
 
+#: A singular value below this share of the largest is rounding error, and adds nothing to the rank.
+NEGLIGIBLE = 1e-13
+
 
 def paper_spectrum(rank: int) -> Array:
     """Return the singular values of the paper's experiments (section 6).
 
-    Returns
-    -------
-    ndarray of shape (rank,)
-        2^r, …, 4, 2.
+    Returns:
+        The array 2^r, …, 4, 2.
 
-    Raises
-    ------
-    ValueError
-        If `rank` is below 1.
+    Raises:
+        ValueError: If `rank` is below 1.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> sr.theory.paper_spectrum(3)
     array([8., 4., 2.])
@@ -34,18 +31,12 @@ def paper_spectrum(rank: int) -> Array:
 def spectrum(singular_values: ArrayLike, m1: int, m2: int) -> Array:
     """Check singular values for an m1 × m2 matrix.
 
-    Returns
-    -------
-    ndarray
+    Returns:
         The values, largest first.
 
-    Raises
-    ------
-    ValueError
-        If a value is not positive, or there are more than min(m1, m2).
+    Raises:
+        ValueError: If a value is not positive, or there are more than min(m1, m2).
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> sr.theory.spectrum([2, 5], m1=4, m2=3)
     array([5., 2.])
@@ -61,18 +52,12 @@ def spectrum(singular_values: ArrayLike, m1: int, m2: int) -> Array:
 def dilation(A: ArrayLike) -> Array:
     """Return the symmetric matrix [[0, A], [Aᵀ, 0]] of section 4.
 
-    Returns
-    -------
-    ndarray of shape (m1 + m2, m1 + m2)
-        Its nonzero eigenvalues are the singular values of A, with both signs.
+    Returns:
+        A matrix of side m1 + m2. Its nonzero eigenvalues are A's singular values, with both signs.
 
-    Raises
-    ------
-    ValueError
-        If A is not a finite matrix.
+    Raises:
+        ValueError: If A is not a finite matrix.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> sr.theory.dilation([[3, 4]])
     array([[0., 3., 4.],
@@ -87,7 +72,7 @@ def dilation(A: ArrayLike) -> Array:
 def _eigenpairs(M: ArrayLike, rank: int) -> tuple[Array, Array]:
     """Return the eigenvalues ±λ_k of the dilation of M, and its eigenvectors θ_±k."""
     left, values, right = np.linalg.svd(checks.numbers("M", M, 2), full_matrices=False)
-    rank = checks.integer("rank", rank, 1, int(np.sum(values > 1e-13 * values[0])))
+    rank = checks.integer("rank", rank, 1, int(np.sum(values > NEGLIGIBLE * values[0])))
     U, V = left[:, :rank], right[:rank].T
     return np.r_[values[:rank], -values[:rank]], np.block([[U, U], [V, -V]]) / np.sqrt(2)
 
@@ -95,18 +80,12 @@ def _eigenpairs(M: ArrayLike, rank: int) -> tuple[Array, Array]:
 def projector(M: ArrayLike, rank: int) -> Array:
     """Return the projector of section 4.1, for M's leading singular vectors.
 
-    Returns
-    -------
-    ndarray of shape (m1 + m2, m1 + m2)
-        diag(UUᵀ, VVᵀ), which projects on the leading eigenvectors of `dilation(M)`.
+    Returns:
+        The matrix diag(UUᵀ, VVᵀ), which projects on the leading eigenvectors of `dilation(M)`.
 
-    Raises
-    ------
-    ValueError
-        If M is not a finite matrix, or `rank` is not between 1 and the rank of M.
+    Raises:
+        ValueError: If M is not a finite matrix, or `rank` is not between 1 and the rank of M.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> sr.theory.projector([[3, 4]], rank=1).diagonal().round(2)
     array([1.  , 0.36, 0.64])
@@ -118,19 +97,13 @@ def projector(M: ArrayLike, rank: int) -> Array:
 def inverse_power(M: ArrayLike, rank: int, power: int) -> Array:
     """Return a factor of the series (8.1).
 
-    Returns
-    -------
-    ndarray of shape (m1 + m2, m1 + m2)
+    Returns:
         The given power of C, the inverse of `dilation(M)` on its leading eigenvectors.
         Power zero gives the identity less `projector(M, rank)`.
 
-    Raises
-    ------
-    ValueError
-        If M is not a finite matrix, or `rank` is not between 1 and the rank of M.
+    Raises:
+        ValueError: If M is not a finite matrix, or `rank` is not between 1 and the rank of M.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> sr.theory.inverse_power([[2]], rank=1, power=2).diagonal().round(2)
     array([0.25, 0.25])
@@ -147,18 +120,13 @@ def series_terms(M: ArrayLike, Z: ArrayLike, rank: int, order: int) -> Iterator[
     Products that share a length and a total power are summed as they grow, so the cost is cubic
     in `order` although S_k has (2k choose k) summands.
 
-    Returns
-    -------
-    iterator of ndarray
+    Returns:
         S_1, …, S_order, each of shape (m1 + m2, m1 + m2).
 
-    Raises
-    ------
-    ValueError
-        If Z has another shape than M, `order` is below 1, or `rank` exceeds the rank of M.
+    Raises:
+        ValueError: If Z has another shape than M, `order` is below 1, or `rank` exceeds the rank of
+            M.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> first, second = sr.theory.series_terms([[1, 0]], [[0, 0.1]], rank=1, order=2)
     >>> print(f"{first[1, 2]:.2f} {second[2, 2]:.2f}")
@@ -169,6 +137,7 @@ def series_terms(M: ArrayLike, Z: ArrayLike, rank: int, order: int) -> Iterator[
     E = dilation(Z)
     powers = range(checks.integer("order", order, 1) + 1)
     factors = [(-1 if power else 1) * inverse_power(M, rank, power) for power in powers]
+    # After step k, item s sums the products with k factors E whose powers of C add up to s.
     by_power = factors
     for k in powers[1:]:
         extended = [product @ E for product in by_power]
@@ -179,13 +148,9 @@ def series_terms(M: ArrayLike, Z: ArrayLike, rank: int, order: int) -> Iterator[
 def linear_term(U: Array, singular_values: Array, V: Array, Z: Array) -> Array:
     """Return the two blocks of P⊥ E C, where U and V are the true singular vectors.
 
-    Returns
-    -------
-    ndarray of shape (m1 + m2, r)
-        The blocks, stacked. Twice its squared norm is ‖L(E)‖² of Lemma 4.
+    Returns:
+        The blocks, stacked to shape (m1 + m2, r). Twice its squared norm is ‖L(E)‖² of Lemma 4.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> import numpy as np
     >>> U = V = np.array([[1.0], [0.0]])
@@ -207,18 +172,13 @@ def _scales(m1: int, m2: int, values: ArrayLike, sigma: float, n: int) -> tuple[
 def expected_loss(m1: int, m2: int, singular_values: ArrayLike, sigma: float, n: int) -> float:
     """Return the leading term of the mean loss in Theorem 7 and (4.2).
 
-    Returns
-    -------
-    float
+    Returns:
         2 m⋆ σ² ‖Λ⁻¹‖² / n, where m⋆ = m1 + m2 − 2r and the norm is Frobenius's.
 
-    Raises
-    ------
-    ValueError
-        If a size, `sigma` or a singular value is not positive, or there are too many values.
+    Raises:
+        ValueError: If a size, `sigma` or a singular value is not positive, or there are too many
+            values.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> round(sr.theory.expected_loss(100, 100, [16, 8, 4, 2], sigma=0.1, n=2000), 7)
     0.0006375
@@ -230,18 +190,13 @@ def expected_loss(m1: int, m2: int, singular_values: ArrayLike, sigma: float, n:
 def loss_deviation(m1: int, m2: int, singular_values: ArrayLike, sigma: float, n: int) -> float:
     """Return the standard deviation of the loss around `expected_loss`, in Theorem 9.
 
-    Returns
-    -------
-    float
+    Returns:
         √8 σ² ‖Λ⁻²‖ √m⋆ / n, where the norm is Frobenius's.
 
-    Raises
-    ------
-    ValueError
-        If a size, `sigma` or a singular value is not positive, or there are too many values.
+    Raises:
+        ValueError: If a size, `sigma` or a singular value is not positive, or there are too many
+            values.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> round(sr.theory.loss_deviation(10, 10, [2], sigma=1, n=100), 4)
     0.03
@@ -255,18 +210,13 @@ def lemma19_draws(
 ) -> Array:
     """Draw ‖P⊥ E₁ C‖² from its exact law in Lemma 19, which needs no matrix.
 
-    Returns
-    -------
-    ndarray of shape (size,)
-        Independent draws. Their mean is half of `expected_loss`.
+    Returns:
+        An array of `size` independent draws. Their mean is half of `expected_loss`.
 
-    Raises
-    ------
-    ValueError
-        If a size, `sigma` or a singular value is not positive, or there are too many values.
+    Raises:
+        ValueError: If a size, `sigma` or a singular value is not positive, or there are too many
+            values.
 
-    Examples
-    --------
     >>> import subspace_regions as sr
     >>> draws = sr.theory.lemma19_draws(10, 10, [2], sigma=1, n=100, size=100_000)
     >>> print(f"{draws.mean():.3f}")
