@@ -74,9 +74,15 @@ class TraceRegressor(RegressorMixin, BaseEstimator):
         """Return the matrices and the covariates. `reset` records X's columns, as in a fit."""
         if not isinstance(X, Design):
             # scikit-learn's own check refuses complex numbers, which a Hermitian design may hold.
-            options = {"allow_nd": True, "ensure_min_samples": 2 if reset else 1}
-            options |= {"skip_check_array": self.structure == "hermitian"}
-            X = np.asarray(validate_data(self, X, reset=reset, **options))
+            X = validate_data(
+                self,
+                X,
+                reset=reset,
+                skip_check_array=self.structure == "hermitian",
+                allow_nd=True,
+                ensure_min_samples=2 if reset else 1,
+            )
+            X = np.asarray(X)
         if len(X.shape) != 2:
             if self.covariates is not None:
                 raise ValueError("covariates are columns of a table, so X must be flattened")
@@ -123,7 +129,8 @@ class TraceRegressor(RegressorMixin, BaseEstimator):
             weights=sample_weight,
             family=self.family,
         )
-        self.result_, self.coef_ = result, result.U * result.values @ result.V.conj().T
+        self.result_ = result
+        self.coef_ = result.U * result.values @ result.V.conj().T
         self.intercept_, self.covariate_coef_ = result.intercept, result.coefficients
         return self
 

@@ -29,7 +29,16 @@ class EntriesFit(Fit):
     """A `Fit` from observed entries. Its `matrix` is formed only when it is asked for."""
 
     def predict(self, X: Any, covariates: ArrayLike | None = None) -> Array:
-        """Return the mean of the entries at ``X = (rows, columns)``, given as they were fitted."""
+        """Fill in the entries at ``X = (rows, columns)``.
+
+        Rows and columns are given by the fit's `labels` or, if it has none, by positions from 0.
+
+        Returns:
+            The mean of each entry.
+
+        Raises:
+            ValueError: If M has no such row or column.
+        """
         if not isinstance(X, tuple) or len(X) != 2 or np.shape(X[0]) != np.shape(X[1]):
             raise ValueError("predict takes a pair (rows, columns) of equal length")
         row, column = (self._positions(side, np.atleast_1d(keys)) for side, keys in enumerate(X))
@@ -85,12 +94,10 @@ def _observed(entries: Any) -> tuple[EntryDesign, Array, tuple[Any, Any]]:
         stored = entries.tocoo()
         values = checks.numbers("the stored entries", stored.data, 1)
         return EntryDesign(stored.row, stored.col, stored.shape), values, (None, None)
-    labels = getattr(entries, "index", None), getattr(entries, "columns", None)
-    table: Array
-    if labels[1] is None:
-        table, labels = np.ma.filled(np.ma.asarray(entries, float), np.nan), (None, None)
+    if hasattr(entries, "columns"):
+        table, labels = entries.to_numpy(float, na_value=np.nan), (entries.index, entries.columns)
     else:
-        table = entries.to_numpy(float, na_value=np.nan)
+        table, labels = np.ma.filled(np.ma.asarray(entries, float), np.nan), (None, None)
     if table.ndim != 2:
         raise ValueError(f"a table of entries must have 2 dimensions, not shape {table.shape}")
     row, column = np.nonzero(~np.isnan(table))
@@ -106,9 +113,9 @@ def _require_connected(sample: Sample, design: EntryDesign) -> None:
             f"the entries cannot identify {at_fault(sample, *thin[:2], 'it is never observed')}. "
             "Leave it out; if your numbers count from 1, subtract 1."
         )
-    links = sparse.coo_array(
-        (np.ones(count, bool), (design.row, m1 + design.column)), (m1 + m2,) * 2
-    )
+    # The graph has a node for each row and each column, and an edge for each entry.
+    edges = design.row, m1 + design.column
+    links = sparse.coo_array((np.ones(count, bool), edges), shape=(m1 + m2, m1 + m2))
     parts, part = sparse.csgraph.connected_components(links, directed=False)
     if parts > 1:
         rows = np.flatnonzero(part[:m1] == np.bincount(part).argmin())
@@ -161,10 +168,8 @@ def fit_entries(
     seen, y, names = _observed(entries)
     options = RowOptions.checked(len(y), covariates, groups, weights)
     _, m1, m2 = seen.shape
-    seen, y = (
-        EntryDesign(seen.row[options.kept], seen.column[options.kept], (m1, m2)),
-        y[options.kept],
-    )
+    seen = EntryDesign(seen.row[options.kept], seen.column[options.kept], (m1, m2))
+    y = y[options.kept]
     design: StoredDesign = seen
     if len(y) * (m1 + m2) <= LARGEST_HELD and m1 + m2 <= LARGEST_EXPLICIT:
         design = RankOneDesign(np.eye(m1)[seen.row], np.eye(m2)[seen.column])

@@ -22,7 +22,18 @@ QISKIT_BASES = "ZXY"
 ROUNDED_TOTAL = 0.02
 #: A Bloch vector is grossly too long only if it stays so after this many standard errors.
 BLOCH_ERRORS = 2.0
+#: The bits seem reversed if the other order divides χ², less its degrees of freedom, by this.
+REVERSAL_GAIN = 4
+#: The settings whose scores are held at once, to save memory. It divides every 3^q from 4 qubits.
+SETTINGS_AT_ONCE = 81
+#: The most missing settings that a message lists.
+MOST_LISTED = 12
 Counts = Mapping[Any, Mapping[str, Any]]
+
+
+def _words(letters: str, qubits: int) -> list[str]:
+    """Return every setting or outcome, in order."""
+    return ["".join(word) for word in product(letters, repeat=qubits)]
 
 
 @cache
@@ -53,33 +64,38 @@ def _name(setting: Any) -> str:
     return "".join(letters.upper().split())
 
 
+def _bits(key: str, width: int = 1) -> str:
+    """Return an outcome's bits. Qiskit writes it in hexadecimal, or spaces its registers apart."""
+    return f"{int(key, 16):0{width}b}" if key.startswith("0x") else "".join(key.split())
+
+
 def _outcome(key: Any, qubits: int, setting: Any) -> str:
     if not isinstance(key, str):
         raise TypeError(
             f"counts[{setting!r}] needs outcomes as strings of bits, not {key!r}. For an outcome's "
             f"number k, write format(k, '0{qubits}b')."
         )
-    bits = f"{int(key, 16):0{qubits}b}" if key.startswith("0x") else "".join(key.split())
+    bits = _bits(key, qubits)
     if len(bits) != qubits or bits.strip("01"):
-        remedy = (
-            ". If the circuit has a classical register of its own, add up the counts over that "
-            "register, as Qiskit's marginal_counts(counts, metadata['clbits']) does, or pass the "
-            "result of StateTomography.run itself"
-        )
-        raise ValueError(
-            f"counts[{setting!r}] has the outcome {key!r}, which is not {qubits} bits"
-            + remedy * (len(bits) > qubits)
-        )
+        fault = f"counts[{setting!r}] has the outcome {key!r}, which is not {qubits} bits"
+        if len(bits) > qubits:
+            fault += (
+                ". If the circuit has a classical register of its own, add up the counts over that "
+                "register, as Qiskit's marginal_counts(counts, metadata['clbits']) does, or pass "
+                "the result of StateTomography.run itself"
+            )
+        raise ValueError(fault)
     return bits
 
 
 def _numbers(setting: Any, outcomes: Mapping[str, Any], shots: int | None) -> list[float]:
     """Return one setting's counts, from probabilities if the number of shots is given."""
+    # Real alone would do, but the built-in types are far quicker to test.
     values = [float(v) if isinstance(v, int | float | Real) else np.nan for v in outcomes.values()]
     for key, value in zip(outcomes, values):
         if not 0 <= value < np.inf or (shots is None and abs(value - round(value)) > 1e-6):
             wanted = "a whole number of shots" if shots is None else "a probability"
-            remedy = "; for probabilities, pass shots=" * (shots is None and 0 < value < 1)
+            remedy = "; for probabilities, pass shots=" if shots is None and 0 < value < 1 else ""
             raise ValueError(
                 f"counts[{setting!r}][{key!r}] must be {wanted}, not {outcomes[key]!r}{remedy}"
             )
@@ -108,7 +124,7 @@ def _from_qiskit(records: Sequence[Any]) -> Counts:
         places = sorted(metadata.get("clbits") or range(len(metadata["m_idx"])), reverse=True)
         row = counts.setdefault(tuple(metadata["m_idx"]), Counter())
         for key, count in record["counts"].items():
-            number = int(key, 16) if key.startswith("0x") else int(key.replace(" ", ""), 2)
+            number = int(_bits(key), 2)
             row["".join(str(number >> place & 1) for place in places)] += count
     return counts
 
@@ -139,10 +155,10 @@ def read_counts(counts: Any, reverse_bits: bool, shots: int | None) -> dict[str,
                 "Qiskit's m_idx"
             )
         for key in outcomes.keys() - index.keys():
-            index[key] = int(_outcome(key, qubits, setting)[:: -1 if reverse_bits else 1], 2)
-        row = np.bincount(
-            [index[key] for key in outcomes] or [0], _numbers(setting, outcomes, shots), 2**qubits
-        )
+            bits = _outcome(key, qubits, setting)
+            index[key] = int(bits[::-1] if reverse_bits else bits, 2)
+        numbers = _numbers(setting, outcomes, shots)
+        row = np.bincount([index[key] for key in outcomes], numbers, minlength=2**qubits)
         table[name] = table.get(name, 0) + row
     return table
 
@@ -174,8 +190,8 @@ class PauliCounts(Tomogram):
         """The counts of a setting are multinomial, and settings are independent."""
         per_shot = (weights * self._root / self._totals).T
         total = np.zeros((len(weights),) * 2)
-        for start in range(0, len(self._counts), 81):
-            part = slice(start, start + 81)
+        for start in range(0, len(self._counts), SETTINGS_AT_ONCE):
+            part = slice(start, start + SETTINGS_AT_ONCE)
             scores = _signs(self.qubits) @ per_shot[self._places[part]]
             scores -= self._chances[part, None] @ scores
             scores *= np.sqrt(self._chances[part] * self._shots[part])[..., None]
@@ -208,7 +224,7 @@ class PauliCounts(Tomogram):
             return False
         order = np.arange(2**self.qubits).reshape((2,) * self.qubits).T.ravel()
         other = PauliCounts(dict(zip(self.settings, self._counts[:, order]))).contradiction()
-        return other.statistic - other.degrees < (own.statistic - own.degrees) / 4
+        return other.statistic - other.degrees < (own.statistic - own.degrees) / REVERSAL_GAIN
 
     def gross_fault(self, misfit: Misfit) -> str:
         if misfit.is_gross or (misfit.is_significant and self._seems_reversed()):
@@ -220,7 +236,7 @@ class PauliCounts(Tomogram):
             weights[own] = self._expectations[own]
             length = np.linalg.norm(weights)
             if (excess := length - 1 - 2 * GROSS_ERROR) > 0:
-                error = self.covariance(weights[None] / length).item() ** 0.5 / self._root
+                error = self.standard_error(weights / length) / self._root
                 if excess > BLOCH_ERRORS * error:
                     return (
                         f"the Bloch vector of qubit {qubit} (counting from 0) has length "
@@ -239,9 +255,8 @@ class PauliCounts(Tomogram):
         return drift if self._counts.all() else zeros + drift
 
     def missing(self) -> str:
-        every = map("".join, product("XYZ", repeat=self.qubits))
-        absent = sorted(set(every) - set(self.settings))
-        listed = ", ".join(absent[:12]) + ", …" * (len(absent) > 12)
+        absent = sorted(set(_words("XYZ", self.qubits)) - set(self.settings))
+        listed = ", ".join(absent if len(absent) <= MOST_LISTED else [*absent[:MOST_LISTED], "…"])
         text = f"{len(absent)} of the {3**self.qubits} settings are missing ({listed})"
         for qubit, letters in enumerate(zip(*self.settings)):
             if unseen := " or ".join(sorted(set("XYZ") - set(letters))):
@@ -268,13 +283,13 @@ def draw_counts(rho: ArrayLike, shots: int, seed: int | np.random.Generator = 0)
         raise ValueError(f"rho must be Hermitian, with 2^q rows; its shape is {rho.shape}")
     if abs(np.trace(rho) - 1) > 1e-6 or np.linalg.eigvalsh(rho)[0] < -1e-6:
         raise ValueError("rho must have trace 1 and no negative eigenvalue")
-    settings = ["".join(letters) for letters in product("XYZ", repeat=qubits)]
+    settings = _words("XYZ", qubits)
     chances = PauliDesign(qubits).forward(rho)[_paulis(settings)] @ _signs(qubits)
     chances = np.maximum(chances, 0)
     table = np.random.default_rng(seed).multinomial(
         checks.integer("shots", shots, 1), chances / chances.sum(axis=1, keepdims=True)
     )
-    outcomes = ["".join(bits) for bits in product("01", repeat=qubits)]
+    outcomes = _words("01", qubits)
     return {
         setting: {outcome: count for outcome, count in zip(outcomes, row) if count}
         for setting, row in zip(settings, table.tolist())

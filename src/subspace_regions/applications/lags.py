@@ -37,7 +37,8 @@ def lagged(stimulus: ArrayLike, lags: int) -> Array:
            [ 1., 10.]])
     """
     table = checks.numbers("stimulus", stimulus, 1 if np.ndim(stimulus) == 1 else 2)
-    table, lags = table.reshape(len(table), -1), checks.integer("lags", lags, 1, len(table))
+    table = table.reshape(len(table), -1)
+    lags = checks.integer("lags", lags, 1, len(table))
     windows = np.lib.stride_tricks.sliding_window_view(table, lags, axis=0).mT[:, ::-1]
     if not hasattr(stimulus, "columns"):
         return windows

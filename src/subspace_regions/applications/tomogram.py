@@ -18,6 +18,11 @@ CONTRADICTION_LEVEL = 0.002
 #: A contradiction is gross if it takes errors of this size in probabilities or expectations, and
 #: `GROSS_RATIO` times the variance of shot noise, to explain. No wider region would mend those.
 GROSS_ERROR, GROSS_RATIO = 0.1, 5.0
+#: A direction of ρ that the projectors see at under this share of the best is not measured. Kets
+#: typed to a few digits would otherwise seem to measure directions that they miss.
+LEAST_SEEN = 1e-4
+#: Rounds of weighted least squares. The first has equal weights, and the second is efficient.
+REWEIGHTINGS = 3
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,10 @@ class Tomogram(ABC):
     def covariance(self, weights: Array) -> Array:
         """Return the covariance of ``weights @ y``."""
 
+    def standard_error(self, weights: Array) -> float:
+        """Return the standard error of ``weights @ y``, for one vector of weights."""
+        return self.covariance(weights[None]).item() ** 0.5
+
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Draw the noise in y."""
@@ -109,13 +118,12 @@ class ProjectorCounts(Tomogram):
         kets = kets.astype(complex) / np.abs(kets).max()
         flat = (kets[:, :, None] * kets[:, None, :].conj()).reshape(count, -1).view(float)
         left, lengths, basis = np.linalg.svd(flat, full_matrices=False)
-        # Kets typed to a few digits would otherwise seem to measure directions that they miss.
-        kept = lengths > 1e-4 * lengths[0]
+        kept = lengths > LEAST_SEEN * lengths[0]
         table, basis = left[:, kept] * lengths[kept], basis[kept]
 
         # Poisson's maximum likelihood is least squares with the fitted means as variances.
         variances = np.full(count, counts.mean())
-        for _ in range(3):
+        for _ in range(REWEIGHTINGS):
             inverse = np.linalg.pinv(table / np.sqrt(variances)[:, None]) / np.sqrt(variances)
             fitted = table @ (inverse @ counts)
             variances = np.maximum(fitted, 0) + IMAGINED_COUNTS / size
@@ -133,9 +141,8 @@ class ProjectorCounts(Tomogram):
         return self.dispersion * scores @ scores.T
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        return (
-            self.dispersion**0.5 * rng.standard_normal((count, self._root.shape[1])) @ self._root.T
-        )
+        noise = self.dispersion**0.5 * rng.standard_normal((count, self._root.shape[1]))
+        return noise @ self._root.T
 
     def contradiction(self) -> Misfit:
         return self._misfit

@@ -22,6 +22,8 @@ from .tomogram import Tomogram
 #: The background is bounded by its estimate plus this many standard errors. Its failures then add
 #: about 0.001 to those of an interval that rests on it.
 BACKGROUND_ERRORS = 3.0
+#: W₀ is the identity outside the leading states if all is measured. Below this it is singular.
+LEAST_EIGENVALUE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +63,8 @@ class Witnesses:
     def _certificate(self) -> tuple[Array, float]:
         """W₀ on the outside of the leading states, and an upper limit on ⟨W₀, ρ⟩."""
         weights = self._weights(self._outside @ self._outside.conj().T)
-        error = self.data.covariance(weights[None]).item() ** 0.5
-        limit = max(weights @ self.data.y, 0) + BACKGROUND_ERRORS * error
+        error = self.data.standard_error(weights)
+        limit = max(float(weights @ self.data.y), 0) + BACKGROUND_ERRORS * error
         if self.errors is not None:  # the leading states are fitted to the noise, and take some
             limit += 2 * self.errors.sines[0].mean(axis=0) @ self.sandwich.point.values
         return self._seen_outside(self.data.design.adjoint(weights)), limit
@@ -72,12 +74,12 @@ class Witnesses:
         """An upper limit on the weight outside the leading states; infinite if there is none."""
         witness, limit = self._certificate
         least = np.linalg.eigvalsh(witness)[0]
-        return limit / least if least > 1e-9 else np.inf
+        return limit / least if least > LEAST_EIGENVALUE else np.inf
 
     def form(self, A: Array) -> tuple[float, float, Array]:
         """Return an estimate of ⟨A, ρ⟩, its standard error, and the range of what is left open."""
         weights = self._weights(A)
-        error = self.data.covariance(weights[None]).item() ** 0.5
+        error = self.data.standard_error(weights)
         if self.data.is_complete:
             unknown = np.zeros(2)
         elif self.background == np.inf:

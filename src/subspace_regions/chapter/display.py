@@ -30,9 +30,9 @@ class Table:
 
 
 def _text(value: Any) -> str:
-    return (
-        f"{value:.3g}" if isinstance(value, float | np.floating) else " ".join(str(value).split())
-    )
+    if isinstance(value, float | np.floating):
+        return f"{value:.3g}"
+    return " ".join(str(value).split())
 
 
 def table(rows: Iterable[Mapping[str, Any]]) -> Table:
@@ -98,7 +98,8 @@ def slider(draw: Callable[[Any], Any], values: Sequence[Any], name: str, alt: st
     for value, label in zip(values, labels):
         draw(value)
         plt.suptitle(label)
-        plt.savefig(picture := io.BytesIO(), format="png", dpi=100)
+        picture = io.BytesIO()
+        plt.savefig(picture, format="png", dpi=100)
         plt.close()
         frames.append(base64.b64encode(picture.getvalue()).decode())
     return Slider(frames, labels, alt)

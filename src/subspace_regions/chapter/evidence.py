@@ -10,10 +10,10 @@ from scipy import stats
 
 from .display import Table, table
 
-# Chance rejects a true claim once in 2,000 runs (3.5 normal standard errors), so that a book of
-# a hundred claims seldom shows a false alarm.
+#: Chance rejects a true claim once in 2,000 runs (3.5 normal standard errors), so that a book of
+#: a hundred claims seldom shows a false alarm.
 FALSE_ALARM = 1 / 2000
-# Exact results are shown to this many decimals, since rounding errors differ between machines.
+#: Exact results are shown to this many decimals, since rounding errors differ between machines.
 DECIMALS = 8
 
 Range = tuple[float, float]

@@ -82,8 +82,10 @@ def _columns(name: str, value: Any) -> Any:
         raise ValueError(f"{name} must be a name or a list like [a, b], not {value!r}") from None
 
 
+#: The whole-number parameters, each with the least value at which its chapters run.
 _LEAST = {"m": 3, "m1": 3, "m2": 3, "rank": 1, "n": 4, "N": 4, "shots": 1, "side": 4, "seed": 0}
 _LEAST |= {"replications": 20, "group_size": 2, "n_jobs": -1, "sample_axis": -3}
+#: The check of each parameter that is read as a Python literal first.
 _NUMERIC: dict[str, Callable[[str, Any], Any]] = {
     **{name: partial(_whole, low=low) for name, low in _LEAST.items()},
     "qubits": partial(_whole, low=2, high=MAX_QUBITS),
@@ -98,6 +100,7 @@ _NUMERIC: dict[str, Callable[[str, Any], Any]] = {
     "file_shots": partial(_whole, low=1),
     **dict.fromkeys(("reverse_bits", "is_complex", "intercept"), checks.flag),
 }
+#: The check of each parameter that stays text. One that is in neither table is any text.
 _TEXT: dict[str, Callable[[str, Any], Any]] = {
     "out": _destination,
     "data_file": _file,
@@ -111,7 +114,8 @@ def _checked(name: str, value: Any, optional: bool) -> Any:
     value = _literal(name, value) if name in _NUMERIC else value
     if value is None and optional:
         return None
-    return (_NUMERIC | _TEXT).get(name, lambda _, text: str(text))(name, value)
+    check = _NUMERIC.get(name) or _TEXT.get(name)
+    return check(name, value) if check else str(value)
 
 
 def _injected(namespace: dict[str, Any]) -> list[str]:
@@ -121,6 +125,7 @@ def _injected(namespace: dict[str, Any]) -> list[str]:
 
 
 def _reconcile(values: dict[str, Any], injected: list[str]) -> None:
+    """Check the parameters against each other, and fill in `rank` and `singular_values`."""
     if "n_jobs" in values:
         checks.n_jobs(values["n_jobs"], _LEAST["n_jobs"])
     if "weights" in values:

@@ -43,8 +43,8 @@ def _with_paper(
     design: DenseDesign | RankOneDesign, y: Array, a: Array, b: Array, level: float
 ) -> Row:
     """Apply the paper's method, although the design is not the one that it needs."""
-    halves = [(design.rows(half), y[half]) for half in (slice(0, None, 2), slice(1, None, 2))]
-    row = paper_row(fit_halves(halves[0], halves[1], "debias", 1, joint_only=True), a, b, level)
+    even, odd = [(design.rows(half), y[half]) for half in (slice(0, None, 2), slice(1, None, 2))]
+    row = paper_row(fit_halves(even, odd, "debias", 1, joint_only=True), a, b, level)
     return {name: row[name] for name in ("bound_paper", "covered_paper")}
 
 
@@ -83,7 +83,9 @@ class PhaseRetrieval:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        checks.integer("N", self.N, (1 + self.is_complex) * checks.integer("m", self.m, 2) + 2)
+        m = checks.integer("m", self.m, 2)
+        unknowns = 2 * m if checks.flag("is_complex", self.is_complex) else m
+        checks.integer("N", self.N, unknowns + 2)
         checks.positive("sigma", self.sigma)
         checks.choice("noise", self.noise, ("gaussian", "poisson"))
 
@@ -117,9 +119,8 @@ class Deconvolution:
     level: float = 0.95
 
     def __post_init__(self) -> None:
-        checks.integer(
-            "N", self.N, checks.integer("m1", self.m1, 1) + checks.integer("m2", self.m2, 1)
-        )
+        m1, m2 = checks.integer("m1", self.m1, 1), checks.integer("m2", self.m2, 1)
+        checks.integer("N", self.N, m1 + m2)
         checks.positive("sigma", self.sigma)
         checks.choice("kind", self.kind, ("bilinear", "circular"))
 

@@ -24,6 +24,7 @@ URL = (
     "ea95ef907b3370a8473a686661597a466f29b92e/ion-experiment/data/three_qubit_tomograms.h5"
 )
 SHA256 = "e551e57f94a291e392bd97accb14ba9b5f753c159a04e0026afa17212120dfae"
+#: The file holds probabilities, each from this many shots in a setting.
 SHOTS = 200
 
 
@@ -74,13 +75,13 @@ class IonTomogram:
         self._fit = fit_counts(states[checks.choice("state", self.state, states)])
 
     def __call__(self, rng: np.random.Generator) -> Row:
-        fit = self._fit
+        fit, region = self._fit, self._fit.region()
         redrawn = fit_counts(draw_counts(nearest_state(fit.matrix), SHOTS, rng), fit.rank)
         return {
             "rank": fit.rank,
             "weight": fit.values[0],
-            "bound": fit.region().upper,
-            "max_angle": fit.region().max_angle,
+            "bound": region.upper,
+            "max_angle": region.max_angle,
             "fidelity_bound": fit.fidelity_bound(),
             "covered": redrawn.region().contains(fit.U),
         }

@@ -28,6 +28,9 @@ MAX_SIDE, MAX_N, MAX_REPLICATIONS = 100, 20_000, 5000
 POINTS, BINS, INTERVALS = 200, 24, 40
 #: The first replications get no band, which would be too wide for the rest of the chart.
 EARLY = 9
+#: The recovery threshold averages this many noise matrices, and tries this many thresholds. That
+#: is enough for the rough figure that the page gives.
+NOISE_DRAWS, THRESHOLDS = 20, 100
 
 View = dict[str, Any]
 
@@ -37,8 +40,9 @@ def recovery_threshold(m1: int, m2: int, rank: int) -> float:
 
     It is the least error of soft thresholding under unit noise, as in chapter 2.
     """
-    noise = np.linalg.svdvals(np.random.default_rng(0).standard_normal((20, m1 - rank, m2 - rank)))
-    t = np.linspace(0, noise.max(), 100)
+    rng = np.random.default_rng(0)
+    noise = np.linalg.svdvals(rng.standard_normal((NOISE_DRAWS, m1 - rank, m2 - rank)))
+    t = np.linspace(0, noise.max(), THRESHOLDS)
     survives = (np.maximum(noise[..., None] - t, 0) ** 2).sum(axis=1).mean(axis=0)
     return float(np.min(rank * (m1 + m2 - rank) + rank * t**2 + survives))
 
@@ -48,7 +52,8 @@ def _number(text: str) -> Any:
     with suppress(ValueError):
         return int(text)
     with suppress(ValueError):
-        return int(value) if (value := float(text)).is_integer() and abs(value) < 1e15 else value
+        value = float(text)
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value  # 2e3 is a size
     return text
 
 
@@ -95,14 +100,15 @@ class Laboratory:
     def table(self, count: int | None = None) -> str:
         """Return, as CSV, the first `count` rows of `simulate` with ``details=True``."""
         names = dict.fromkeys(name for row in self.rows for name in row if name != "error")
-        writer = csv.DictWriter(text := io.StringIO(), [*names, "error"])
+        text = io.StringIO()
+        writer = csv.DictWriter(text, [*names, "error"])
         writer.writeheader()
         writer.writerows(self.rows[:count])
         return text.getvalue()
 
     def report(self, count: int | None = None) -> str:
         """Return, as JSON, all that the page shows of the first `count` replications."""
-        rows, settings = self.rows[:count], self.experiment
+        rows = self.rows[:count]
         trouble = [row.get("error", row["status"]) for row in rows if row["status"] != "ok"]
         report = {
             "done": len(self.rows),
@@ -114,7 +120,7 @@ class Laboratory:
         }
         if len(rows) > len(trouble):
             views = {"bias": _bias, "loss": _loss, "shape": _shape, "coverage": _coverage}
-            report["views"] = {name: view(rows, settings) for name, view in views.items()}
+            report["views"] = {name: view(rows, self.experiment) for name, view in views.items()}
         return json.dumps(report)
 
     def _position(self) -> str:
@@ -141,7 +147,8 @@ def _series(label: str, kind: str, role: str, x: ArrayLike, y: ArrayLike) -> Vie
     """Keep the finite points, and thin them to about `POINTS`, of which the last is one."""
     x, y = np.asarray(x, float), np.asarray(y, float)
     kept = np.flatnonzero(np.isfinite(y) if y.ndim == 1 else np.isfinite(y).all(axis=1))
-    kept = kept[:: -1 - len(kept) // POINTS][::-1]
+    step = 1 + len(kept) // POINTS
+    kept = kept[::-step][::-1]
     return {
         "label": label,
         "kind": kind,
@@ -158,10 +165,13 @@ def _level_line(label: str, kind: str, value: float, count: int) -> View:
 def _running(label: str, role: str, values: Array) -> tuple[list[View], str]:
     """Return the running mean in a band of two standard errors, and its last value as text."""
     x = np.flatnonzero(np.isfinite(values)) + 1
-    offsets, counts = values[x - 1] - values[x[0] - 1], np.arange(1, len(x) + 1)
+    counts = np.arange(1, len(x) + 1)
+    first = values[x[0] - 1]
+    offsets = values[x - 1] - first  # so that the variance suffers no cancellation
     shift = offsets.cumsum() / counts
-    spread = np.maximum((offsets**2).cumsum() / counts - shift**2, 0)
-    mean, error = values[x[0] - 1] + shift, 2 * np.sqrt(spread / np.maximum(counts - 1, 1))
+    variance = np.maximum((offsets**2).cumsum() / counts - shift**2, 0)
+    mean = first + shift
+    error = 2 * np.sqrt(variance / np.maximum(counts - 1, 1))
     band = _series("", "band", role, x[EARLY:], np.c_[mean - error, mean + error][EARLY:])
     return [_series(label, "line", role, x, mean), band], _with_error(mean[-1], error[-1])
 

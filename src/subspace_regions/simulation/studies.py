@@ -7,7 +7,7 @@ import shutil
 import time
 import warnings
 from dataclasses import MISSING, dataclass, fields
-from importlib import import_module, metadata
+from importlib import metadata
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -21,8 +21,11 @@ from filelock import FileLock, Timeout
 from .. import checks
 from ..files.damage import DamagedFileError, decoding
 from ..files.writing import write_arrays
+from .applications import Deconvolution, PhaseRetrieval, Tomography
 from .engine import Batch, ReplicationWarning, check_replications, combined, run_batches, spans
+from .ions import IonTomogram
 from .streams import Experiment
+from .trace_regression import TraceRegression
 
 FORMAT_VERSION = 1
 #: The replications stored together, and so the most that a kill costs each process.
@@ -31,12 +34,23 @@ BATCH_SIZE = 50
 MAX_CELLS = 100_000
 
 #: For each kind of study, the class whose fields are its settings.
-EXPERIMENTS = {
-    "trace_regression": "trace_regression.TraceRegression",
-    "tomography": "applications.Tomography",
-    "phase_retrieval": "applications.PhaseRetrieval",
-    "deconvolution": "applications.Deconvolution",
-    "ion_tomograms": "ions.IonTomogram",
+EXPERIMENTS: dict[str, Any] = {
+    "trace_regression": TraceRegression,
+    "tomography": Tomography,
+    "phase_retrieval": PhaseRetrieval,
+    "deconvolution": Deconvolution,
+    "ion_tomograms": IonTomogram,
+}
+#: The keys of a study file, with their types.
+KEYS = {
+    "experiment": str,
+    "replications": int,
+    "seed": int,
+    "description": str,
+    "settings": dict,
+    "cases": list,
+    "grid": dict,
+    "columns": list,
 }
 
 
@@ -72,13 +86,11 @@ class Study:
             raise ValueError(f"{path.name} is not valid YAML: {error}") from None
         if not isinstance(given, dict):
             raise ValueError(f"{path.name} must map keys to values")
-        kinds = {"experiment": str, "replications": int, "seed": int, "description": str}
-        kinds |= {"settings": dict, "cases": list, "grid": dict, "columns": list}
         for key, value in given.items():
-            if key not in kinds:
-                raise ValueError(f"unknown key {key!r} in {path.name}; use {', '.join(kinds)}")
-            if not isinstance(value, kinds[key]):
-                raise ValueError(f"{key} must be of type {kinds[key].__name__}, not {value!r}")
+            if key not in KEYS:
+                raise ValueError(f"unknown key {key!r} in {path.name}; use {', '.join(KEYS)}")
+            if not isinstance(value, KEYS[key]):
+                raise ValueError(f"{key} must be of type {KEYS[key].__name__}, not {value!r}")
         if missing := [key for key in ("replications", "seed") if key not in given]:
             raise ValueError(f"{path.name} lacks the key {missing[0]!r}")
         settings, grid = given.get("settings", {}), given.get("grid", {})
@@ -102,8 +114,7 @@ class Study:
         )
 
     def build(self, cell: dict[str, Any], data: Path | None) -> Experiment:
-        module, name = EXPERIMENTS[self.experiment].split(".")
-        kind = getattr(import_module(f".{module}", __package__), name)
+        kind = EXPERIMENTS[self.experiment]
         known = [field.name for field in fields(kind)]
         if unknown := [key for key in cell if key not in known]:
             raise ValueError(f"unknown setting {unknown[0]!r}; use {', '.join(known)}")
