@@ -17,7 +17,7 @@ from .solvers.message_passing import solve_scale_free
 from .solvers.nuclear import descend
 from .solvers.problem import Solution
 
-#: One half of the data: a design and its responses.
+#: A design and its responses, which make up one half of the data.
 Half = tuple[Design, Array]
 
 

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 
 import subspace_regions as sr
 from subspace_regions.designs import DenseDesign
-from subspace_regions.estimators import refit
+from subspace_regions.estimators import refit, selection
 from subspace_regions.estimators.candidate import Candidate
 from subspace_regions.estimators.setting import Sample, Setting
 from subspace_regions.model import search
@@ -53,9 +53,8 @@ def test_a_spare_component_lets_the_search_out_of_a_false_minimum():
         start = search.grow(search.grow(search.origin(setting.problem)))
         stuck = Candidate.reached_from(start, setting, search.BRIEF._replace(starts=0))
         if stuck.state.loss * setting.unit**2 > true_loss:
-            escaped.append(
-                stuck.higher(search.BRIEF).lower.state.loss * setting.unit**2 <= true_loss
-            )
+            lower = stuck.higher(search.GLANCE).lower
+            escaped.append(lower.state.loss * setting.unit**2 <= true_loss)
     assert len(escaped) >= 4 and np.mean(escaped) >= 0.75
 
 
@@ -82,9 +81,8 @@ def test_the_mirror_start_alone_finds_a_twin(rng):
         sample = Sample(sr.RankOneDesign(vectors), vectors[:, 0] * vectors[:, 1], Manifold(6, 6))
         setting = Setting.of(sample, 0, bool)
         best = Candidate.reached_from(search.grow(search.origin(setting.problem)), setting).state
-        assert (
-            Candidate.reached_from(best, setting, search.BRIEF._replace(starts=1)).tie is not None
-        )
+        one_start = search.BRIEF._replace(starts=1)
+        assert Candidate.reached_from(best, setting, one_start).tie is not None
 
 
 def test_a_component_of_pure_noise_supports_no_interval(rng):
@@ -201,15 +199,61 @@ def test_extreme_units_give_the_same_bound(unit, method):
         )
 
 
-@pytest.mark.parametrize("design", ["gaussian", "correlated"])
-def test_a_large_fit_in_single_precision_equals_one_in_double(design, monkeypatch):
-    X, y, truth = sr.make_data(45, 50, [4, 2], 0.2, 2400, design)
+@pytest.mark.parametrize("sigma", [0.2, 1e-9])
+@pytest.mark.parametrize("design", ["gaussian", "correlated", "rank_one", "single_entry"])
+def test_a_large_fit_in_single_precision_equals_one_in_double(design, sigma, monkeypatch):
+    X, y, truth = sr.make_data(45, 50, [4, 2], sigma, 2400, design)
     rounded = sr.fit(X, y)
     monkeypatch.setattr("subspace_regions.model.whitening.LARGEST_UNROUNDED", np.inf)
     exact = sr.fit(X, y)
     assert rounded.rank == 2 and rounded.region(0.999).contains(truth.U, truth.V)
     assert rounded.region().distance2(exact.U, exact.V) < 1e-4 * exact.region().upper
     assert rounded.region().upper == pytest.approx(exact.region().upper, rel=1e-3)
+    np.testing.assert_allclose(rounded.fitted, rounded.predict(X), rtol=0, atol=1e-3 * sigma)
+
+
+@pytest.mark.parametrize("offset", [100, 1e6, 1e9])
+def test_a_large_mean_does_not_round_a_large_design_away(offset):
+    X, y, _ = sr.make_data(45, 50, [4, 2], 0.2, 2400)
+    plain, shifted = sr.fit(X, y, 2), sr.fit(X + offset, y, 2)
+    assert shifted.region().distance2(plain.U, plain.V) < 1e-4 * plain.region().upper
+    assert shifted.region().upper == pytest.approx(plain.region().upper, rel=0.02)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize("offset", [1e3, 1e7])
+def test_the_intercept_takes_up_any_mean_of_the_design(offset, family, rng):
+    X, y, _ = sr.make_data(10, 8, [4], 0.2, 300)
+    y = y if family == "gaussian" else rng.logistic(size=300) < y / 3
+    plain, shifted = (sr.fit(X + mean, y, family=family) for mean in (0, offset))
+    assert shifted.region().distance2(plain.U, plain.V) < 1e-4 * plain.region().upper
+    assert shifted.region().upper == pytest.approx(plain.region().upper, rel=0.02)
+
+
+def test_a_large_design_that_is_nearly_blind_is_factorised_in_double(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, _, truth = sr.make_data(45, 50, [4], 0.2, 2400)
+    blind = np.outer(rng.normal(size=45), truth.V) / 45**0.5
+    X -= 0.9999 * np.tensordot(X, blind)[:, None, None] * blind / np.sum(blind**2)
+    y = np.tensordot(X, truth.M) + 1e-6 * rng.normal(size=2400)
+    rounded = sr.fit(X, y, 1)
+    monkeypatch.setattr("subspace_regions.model.whitening.LARGEST_UNROUNDED", np.inf)
+    assert rounded.region().upper == pytest.approx(sr.fit(X, y, 1).region().upper, rel=0.1)
+
+
+def steps_of(X, y, rank):
+    steps = []
+    sample = Sample(DenseDesign(X), y, Manifold(*X.shape[1:]), intercept=True)
+    setting = Setting.of(sample, 0, steps.append)
+    found = selection.at_rank(setting, rank) if rank else selection.best_rank(setting)[0]
+    return found.rank, len(steps)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_errors_of_a_huge_component_are_not_fitted_as_further_ones(seed):
+    X, y, _ = sr.make_data(25, 30, [1000, 1], 0.1, 750, seed=seed)
+    (rank, choosing), (_, given) = steps_of(X, y, None), steps_of(X, y, 2)
+    assert rank == 2 and choosing <= 2 * given
 
 
 def test_a_slow_fit_shows_its_progress(monkeypatch, capsys):

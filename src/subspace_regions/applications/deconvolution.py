@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import fft
 
 from .. import checks
 from ..checks import Array, NotIdentifiedError
@@ -91,10 +92,10 @@ def _window(mode: str, first: int, second: int) -> tuple[int, int] | None:
 def convolution_design(B: Array, C: Array, mode: str = "circular") -> Array:
     """Return T such that Σ T[i] ∘ a bᵀ is sample i of the convolution of B a and C b."""
     start, count = _window(mode, len(B), len(C)) or (0, 0)
-    size = len(B) if mode == "circular" else len(B) + len(C) - 1
+    size = len(B) if mode == "circular" else fft.next_fast_len(len(B) + len(C) - 1, real=True)
     checks.within_limit("the design of the convolution", 2 * size * B.shape[1] * C.shape[1])
     is_complex = np.iscomplexobj(B) or np.iscomplexobj(C)
-    forward, backward = (np.fft.fft, np.fft.ifft) if is_complex else (np.fft.rfft, np.fft.irfft)
+    forward, backward = (fft.fft, fft.ifft) if is_complex else (fft.rfft, fft.irfft)
     spectra = forward(B, size, axis=0)[:, :, None] * forward(C, size, axis=0)[:, None, :]
     return backward(spectra, size, axis=0)[start : start + count]
 

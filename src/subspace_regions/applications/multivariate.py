@@ -34,21 +34,20 @@ class MultivariateFit(Fit):
         return self._offset(covariates, len(table)) + table @ (self.U * self.values) @ self.V.T
 
     def coefficient_intervals(self, level: float = 0.95) -> Array:
-        """Return confidence intervals for the coefficients, with shape (k, responses, 2)."""
-        level, intervals = (
-            checks.level(level),
-            np.full((*self.coefficients.shape, 2), [-np.inf, np.inf]),
-        )
+        """Return confidence intervals for the coefficients, one for each covariate and response.
+
+        Returns:
+            An array of shape (k, responses, 2), with the lower and upper ends.
+        """
+        level = checks.level(level)
+        intervals = np.full((*self.coefficients.shape, 2), [-np.inf, np.inf])
         if self.standard_error is not None and self.coefficient_forms is not None:
             for k, j in np.ndindex(self.coefficients.shape):
                 response = np.eye(1, len(self.V), j)
-                A, form = (
-                    np.outer(-self.regression[k], response),
-                    np.kron(self.coefficient_forms[k], response[0]),
-                )
-                intervals[k, j] = student(
-                    self.coefficients.item(k, j), *self.standard_error(A, form), level
-                )
+                A = np.outer(-self.regression[k], response)
+                form = np.kron(self.coefficient_forms[k], response[0])
+                error, degrees = self.standard_error(A, form)
+                intervals[k, j] = student(self.coefficients.item(k, j), error, degrees, level)
         return intervals
 
 

@@ -116,18 +116,22 @@ class ProjectorCounts(Tomogram):
         count, size = kets.shape
         checks.within_limit("the projectors, with their working copies,", 8 * count * size**2)
         kets = kets.astype(complex) / np.abs(kets).max()
-        flat = (kets[:, :, None] * kets[:, None, :].conj()).reshape(count, -1).view(float)
+        # H ↦ Re H + Im H maps the Hermitian matrices onto the real ones, and keeps lengths.
+        projectors = kets[:, :, None] * kets[:, None, :].conj()
+        flat = (projectors.real + projectors.imag).reshape(count, -1)
         left, lengths, basis = np.linalg.svd(flat, full_matrices=False)
         kept = lengths > LEAST_SEEN * lengths[0]
-        table, basis = left[:, kept] * lengths[kept], basis[kept]
+        left, lengths, basis = left[:, kept], lengths[kept], basis[kept].reshape(-1, size, size)
 
         # Poisson's maximum likelihood is least squares with the fitted means as variances.
         variances = np.full(count, counts.mean())
         for _ in range(REWEIGHTINGS):
-            inverse = np.linalg.pinv(table / np.sqrt(variances)[:, None]) / np.sqrt(variances)
-            fitted = table @ (inverse @ counts)
+            weighted = left.T / variances
+            gram = weighted @ left
+            fitted = left @ np.linalg.solve(gram, weighted @ counts)
             variances = np.maximum(fitted, 0) + IMAGINED_COUNTS / size
-        self.design = DenseDesign(size * basis.view(complex).reshape(-1, size, size))
+        inverse = np.linalg.solve(gram, weighted) / lengths[:, None]
+        self.design = DenseDesign(size / 2 * (basis + basis.mT + 1j * (basis - basis.mT)))
         coordinates, identity = inverse @ counts, self.design.forward(np.eye(size)) / size
         trace = size * (identity @ coordinates) / (identity @ identity)
         trace = trace if trace > 0 else np.linalg.norm(coordinates)

@@ -12,6 +12,8 @@ from .base import Design
 CANCELLATION = 0.5
 #: A query whose new part is below this share of its length reveals nothing: it is rounding.
 NEGLIGIBLE = 1e-13
+#: The queries that a usual first stage makes on each side.
+ROOM = 32
 
 
 class _Revealed:
@@ -39,11 +41,13 @@ class LazyGaussianDesign(Design):
     Dice", IEEE Trans. Inf. Theory 67(12), 2021.
     """
 
-    def __init__(self, N: int, m1: int, m2: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, N: int, m1: int, m2: int, rng: np.random.Generator, room: int = ROOM
+    ) -> None:
+        """Make `room` for this many queries on each side. More are added when they are needed."""
         self.shape = (N, m1, m2)
         self._rng = rng
-        # One block, with room for a usual first stage. Rows cost nothing until they are written.
-        forward, adjoint = np.empty((2, 32, N + m1 * m2))
+        forward, adjoint = np.empty((2, room, N + m1 * m2))
         self._matrices, self._weights = _Revealed(m1 * m2, forward), _Revealed(N, adjoint)
 
     def forward(self, matrix: Array) -> Array:

@@ -62,7 +62,7 @@ class RankOneDesign(StoredDesign):
         return design
 
     def forward(self, matrix: Array) -> Array:
-        return np.einsum("ji,ji->i", self.left.T.conj(), matrix @ self.right.T).real
+        return np.vecdot(self.left, self.right @ matrix.T).real
 
     def adjoint(self, weights: Array) -> Array:
         return (self.left.T * weights) @ self.right.conj()
@@ -114,9 +114,12 @@ class RankOneDesign(StoredDesign):
         return left, left if self.is_hermitian else side(self.right, self.left)
 
     def transformed(self, left: Any, right: Any) -> "RankOneDesign":
-        new = self.left @ left.conj()
+        """Return the design left* X_i right, for upper triangular sides."""
+        from ..cholesky import times_upper  # imported here, so that designs need numpy alone
+
+        new = times_upper(self.left, left.conj())
         same = self.is_hermitian and right is left
-        return self._with(new, new if same else self.right @ right.conj())
+        return self._with(new, new if same else times_upper(self.right, right.conj()))
 
     def obstacle(self, rank: int) -> tuple[str, Array, str] | None:
         for side, factor in (("row", self.left), ("column", self.right)):
@@ -129,7 +132,8 @@ class OperatorDesign(RankOneDesign):
     """X_i = a_i* a_i for the rows a_i of a scipy LinearOperator, which is only ever applied."""
 
     def __init__(self, operator: Any) -> None:
-        self._hold(*(operator.H.T,) * 2)
+        factor = operator.H.T
+        self._hold(factor, factor)
 
     def _hold(self, left: Any, right: Any) -> None:
         super()._hold(left, right)
@@ -137,7 +141,8 @@ class OperatorDesign(RankOneDesign):
 
     def transformed(self, left: Any, right: Any) -> RankOneDesign:
         """Only multiples of the identity are ever asked for."""
-        return self._with(*(self.left * left.diagonal()[0],) * 2)
+        factor = self.left * left.diagonal()[0]
+        return self._with(factor, factor)
 
     def single_precision(self) -> StoredDesign:
         return self

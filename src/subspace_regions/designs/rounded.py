@@ -15,7 +15,7 @@ from .base import Derivative, Multiply, StoredDesign
 def rounded(array: Array, scale: float | None = None) -> tuple[Array, float]:
     """Return array / scale in single precision, and the scale: by default the root mean square."""
     scale = scale or math.sqrt(np.vdot(array, array).real / array.size) or 1.0
-    single = np.empty_like(array, np.complex64 if array.dtype.kind == "c" else np.float32)
+    single = np.empty(array.shape, np.complex64 if array.dtype.kind == "c" else np.float32)
     return np.multiply(array, 1 / scale, out=single, casting="same_kind"), scale
 
 

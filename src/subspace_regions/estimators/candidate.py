@@ -14,7 +14,7 @@ from ..inference.dependence import across_ends, serial_blocks
 from ..inference.errors import normals
 from ..inference.laws import normal_tail
 from ..inference.noise import Known, Noise
-from ..inference.uncertainty import gap_pvalue
+from ..inference.uncertainty import MOST_DEGREES, gap_pvalue
 from ..model.linearisation import Linearisation
 from ..model.manifold import Point
 from ..model.optimiser import descend
@@ -181,13 +181,12 @@ class Candidate:
         manifold = self.local.manifold
         # Where the design is far from isometric, the local model says little of a lower rank.
         is_local = not self.minima.is_hard and self.rank < min(manifold.m1, manifold.m2)
-        score, degrees = (
-            self._weakest if is_local or self.setting.problem.family.noise else self._gain
-        )
+        is_known = self.setting.problem.family.noise is not None
+        score, degrees = self._weakest if is_local or is_known else self._gain
         dimension = manifold.dimension(self.rank) - manifold.dimension(self.rank - 1)
-        degrees, spare = min(degrees, 1e9), len(self.local.root) - self.local.parameters
+        degrees = min(degrees, MOST_DEGREES)
+        spare = MOST_DEGREES if is_known else len(self.local.root) - self.local.parameters
         least = score**2 * special.chdtri(degrees, 1 - VARIANCE_RISK) / degrees
-        spare = 10**9 if self.setting.problem.family.noise else spare
         tail = special.fdtrc(dimension, spare, least / dimension)
         # The degree is a binomial coefficient below 2^dimension.
         pvalue = math.exp(min(math.log(tail) + dimension * math.log(2), 0)) if tail else 0.0

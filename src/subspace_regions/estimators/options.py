@@ -42,13 +42,9 @@ class RowOptions:
         if covariates is not None:
             covariates, names = checks.columns("covariates", covariates, count)
             covariates = covariates[kept]
-        return cls(
-            kept,
-            covariates,
-            names,
-            None if groups is None else _numbered(groups, count, kept),
-            weights,
-        )
+        if groups is not None:
+            groups = _numbered(groups, count, kept)
+        return cls(kept, covariates, names, groups, weights)
 
     def keywords(self) -> dict[str, Any]:
         """Return the fields that a `Sample` shares."""
@@ -82,9 +78,9 @@ def checked_family(name: str, y: Array) -> Family:
     family = FAMILIES[checks.choice("family", name, FAMILIES)]
     low, high = family.limits
     if y.min() < low or y.max() > high:
-        allowed = (
-            "at least 0" if np.isinf(high) else "0 or 1, or a share with its trials as weights"
-        )
+        allowed = "at least 0"
+        if name == "binomial":
+            allowed = "0 or 1, or a share with its trials as weights"
         raise ValueError(
             f"family={name!r} needs each response to be {allowed}, but they run from {y.min():g} "
             f"to {y.max():g}"
@@ -105,11 +101,8 @@ def checked_labels(labels: Any, shape: Sequence[int]) -> tuple[list[Any], list[A
         raise ValueError("labels must be a pair: the names of M's rows, and those of its columns")
     sides = []
     for what, names, size in zip(("rows", "columns"), labels, shape):
-        sides.append(
-            names.tolist()
-            if hasattr(names, "tolist")
-            else list(range(size) if names is None else names)
-        )
+        names = range(size) if names is None else names
+        sides.append(names.tolist() if hasattr(names, "tolist") else list(names))
         if len(sides[-1]) != size:
             raise ValueError(f"labels has {len(sides[-1])} names for the {size} {what} of M")
     return sides[0], sides[1]

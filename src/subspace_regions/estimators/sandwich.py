@@ -53,7 +53,7 @@ class Sandwich:
         """Return the degrees of freedom of each value's variance."""
         pairs = zip(self.point.U.T, self.point.V.T)
         forms = (aslinearoperator(u[:, None]) @ aslinearoperator(v[None].conj()) for u, v in pairs)
-        return np.array([self(form)[1] for form in forms]).clip(max=1e9)
+        return np.array([self(form)[1] for form in forms])
 
     def functional(self, A: Any, coefficients: Array | None = None) -> Array:
         """Return ⟨A, M⟩ plus a form in the problem's coefficients, in the local coordinates."""

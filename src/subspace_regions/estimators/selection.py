@@ -47,8 +47,8 @@ def _rough_fit(setting: Setting) -> State:
         return first if first.point.values[0] > CLEAR_GAIN * sample.family.negligible else state
     while has_room(sample, state.rank + 1) and _is_clear(state, higher := grow(state)):
         if higher.rank == 1:
-            first = descend(higher, max_steps=1)
-            if overlap(higher := first.state, first.local) > SAFE_OVERLAP:
+            step = descend(higher, max_steps=1)
+            if overlap(higher := step.state, step.local) > SAFE_OVERLAP:
                 return higher  # on a hard design, every further rank would seem to gain
         state = steadied(higher)
     return _pruned(state) if state.rank > 1 else state

@@ -81,7 +81,8 @@ class Setting:
             hermitian = sample.manifold.hermitian
             whitened = whiten(sample.design, hermitian, sample.has_intercept)
             design, whitening, sizes, rounded = whitened
-            unit = float(np.abs(y).max()) or 1.0 if family.is_linear else 1.0
+            if family.is_linear:
+                unit = float(np.abs(y).max()) or 1.0
         covariates, to_coefficients = sample.covariates, None
         if not sparse.issparse(covariates):
             given = int(sample.has_intercept), covariates, sample.covariate_names
@@ -111,7 +112,8 @@ class Setting:
         """The groups, in an order that the data fix."""
         sample, (count, m1, m2) = self.sample, self.problem.design.shape
         labels = np.arange(count) // sample.width if sample.groups is None else sample.groups
-        key = self.problem.design.forward_factors(probes(m1, 1), probes(m2, 1))
+        image = self.problem.design.forward_factors(probes(m1, 1), probes(m2, 1))
+        key = self.problem.centred(image)
         return Groups.ordered(labels, key / (np.abs(key).max() or 1.0) + self.problem.y)
 
     def original(self, point: Point) -> Point:
@@ -138,10 +140,9 @@ def orthogonal_covariates(
     basis, triangle = np.linalg.qr(columns / np.where(sizes, sizes, 1))
     if (repeats := np.flatnonzero(np.abs(np.diag(triangle)) < 1e-9 * count**0.5)).size:
         earlier = "the intercept and the covariates" if intercept else "the covariates"
+        advice = "Drop it, or pass intercept=False" if intercept else "Drop it"
         raise ValueError(
             f"covariate {names[repeats[0] - intercept]!r} is a combination of {earlier} before it, "
-            "so its coefficient is not identified. Drop it"
-            + ", or pass intercept=False"
-            * intercept
+            f"so its coefficient is not identified. {advice}"
         )
     return basis * count**0.5, np.linalg.inv(triangle) * count**0.5 / sizes[:, None]

@@ -66,9 +66,8 @@ class Resampled(Noise):
         return self._restored(1.0)
 
     def null_residuals(self, count: int) -> Array:
-        signs = 1 - 2 * np.random.default_rng(self.seed).integers(
-            2, size=(count, self.groups.count), dtype=np.int8
-        )
+        rng = np.random.default_rng(self.seed)
+        signs = 1 - 2 * rng.integers(2, size=(count, self.groups.count), dtype=np.int8)
         return self.local.residuals(signs.take(self.groups.labels, axis=1) * self._unbiased)
 
     def _degrees(self, influences: Array) -> Array:

@@ -131,8 +131,10 @@ def spectral_errors(full: Point, rank: int, deviation: float, excess: float, cou
     table = normals(count, rank, m1 + m2 - rank) / values[:, None]
     core, B, C = np.split(table, [rank, m1], axis=-1)
     kappa = np.minimum(full.values[rank:] / full.values[:rank, None], 1 - 1e-9)
-    b, c = B[..., :tied] / (1 - kappa**2), C[..., :tied] / (1 - kappa**2)
-    B[..., :tied], C[..., :tied] = b + kappa * c, c + kappa * b
+    b, c = B[..., :tied], C[..., :tied]
+    b += kappa * c  # these three lines solve the 2 × 2 systems in place, by elimination
+    b /= 1 - kappa**2
+    c += kappa * b
 
     gains = np.hstack([1 / (1 - kappa), 1 / (1 + kappa), np.ones((rank, abs(m1 - m2)))])
     factors = np.full(count, noise)
@@ -140,6 +142,6 @@ def spectral_errors(full: Point, rank: int, deviation: float, excess: float, cou
         losses = np.vecdot(table[..., rank:], table[..., rank:]).sum(axis=1)
         weights = (gains / values[:, None]) ** 2
         factors *= stratified(losses, weights, excess) * (1 + excess) ** 0.5
-    B, C = (factors[:, None, None] * half for half in (B, C))
+    table[..., rank:] *= factors[:, None, None]
     turns = times(B, full.U[:, rank:].T), times(C, full.V[:, rank:].T)
     return Errors(values, noise * core * values[:, None], turns)

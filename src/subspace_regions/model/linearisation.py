@@ -12,10 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import Array
+from ..cholesky import cholesky, inverse, solved, times_upper
 from ..designs.base import Derivative
 from ..designs.held import HeldDerivative
 from ..designs.leverage import Groups, Hat, RowHat, hat_of
-from .cholesky import cholesky, inverse, solved, times_upper
 from .manifold import Manifold, Point
 from .spectral import Normal
 
@@ -39,6 +39,7 @@ class Linearisation:
     Attributes:
         derivative: J on the tangent space, before weighting.
         covariates: The columns Z, dense or sparse.
+        projector: (ZᵀWZ)⁻¹ZᵀW, or None if there is no Z or it is orthogonal to the design.
         root: The square root of each row's weight.
         normal: The normal part of the gradient Σ e_i X_i, from which the curvature follows.
     """
@@ -47,6 +48,7 @@ class Linearisation:
     point: Point
     derivative: Derivative
     covariates: Any
+    projector: Array | None
     root: Array
     residual: Array
     normal: Normal
@@ -68,23 +70,20 @@ class Linearisation:
         return self.manifold.pack(self.derivative.adjoint(values))
 
     @cached_property
-    def _regression(self) -> Any:
+    def _regression(self) -> Array | None:
         """The coefficients of J on the covariates. Taking them out is like centring a design."""
-        if not isinstance(self.covariates, np.ndarray):  # sparse ones come orthogonal to J
-            return type(self.covariates)((self.covariates.shape[1], self.tangent_size))
-        if not (self.covariates.size and self.tangent_size):
-            return np.zeros((self.covariates.shape[1], self.tangent_size))
-        weighted = self.covariates.T * self.root**2
-        return np.linalg.solve(weighted @ self.covariates, self._tangent_adjoint(weighted))
+        return None if self.projector is None else self._tangent_adjoint(self.projector)
 
     def parts(self, z: Array) -> tuple[Array, Array]:
         """Return the tangent coordinates, and the change in the covariates' coefficients."""
         tangent, rest = z[:, : self.tangent_size], z[:, self.tangent_size :]
-        return tangent, rest - tangent @ self._regression.T
+        return tangent, rest if self._regression is None else rest - tangent @ self._regression.T
 
     def functional(self, tangent: Array, coefficients: Array) -> Array:
         """Return the linear forms in z that equal the given forms in its two `parts`."""
-        return np.hstack([tangent - coefficients @ self._regression, coefficients])
+        if self._regression is not None:
+            tangent = tangent - coefficients @ self._regression
+        return np.hstack([tangent, coefficients], dtype=float)
 
     @cached_property
     def _is_unweighted(self) -> bool:
@@ -217,7 +216,7 @@ class Linearisation:
         is_held = isinstance(self.derivative, HeldDerivative)
         if not is_held or sparse.issparse(self.covariates) or isinstance(self, Factorised):
             return self
-        rest = (self.covariates, self.root, self.residual, self.normal)
+        rest = (self.covariates, self.projector, self.root, self.residual, self.normal)
         return Factorised(self.manifold, self.point, self.derivative, *rest)
 
 
@@ -229,8 +228,8 @@ class Factorised(Linearisation):
         """J, with shape (N, p)."""
         assert isinstance(self.derivative, HeldDerivative)
         tangent = self.manifold.pack(self.derivative.toarray())
-        kind, size = tangent.dtype, self.tangent_size
-        shift = np.hstack([-self._regression, np.eye(self.size - size)], dtype=kind)
+        kind, size, count = tangent.dtype, self.tangent_size, self.covariates.shape[1]
+        shift = self.functional(np.zeros((count, size)), np.eye(count)).astype(kind)
         jacobian = np.dot(self.covariates.astype(kind), shift)
         jacobian[:, :size] += tangent
         if not self._is_unweighted:
@@ -301,4 +300,5 @@ class Factorised(Linearisation):
         factor = self._factor(False, self._least_damping)
         if factor is None or not self.size:
             return RowHat(np.zeros(len(self.root)))
-        return hat_of(times_upper(self.jacobian, inverse(factor)), groups)
+        features = times_upper(self.jacobian, inverse(factor).astype(self.jacobian.dtype))
+        return hat_of(features, groups)

@@ -71,15 +71,15 @@ class Manifold:
 
     def dimension(self, rank: int) -> int:
         """Return p, the number of real parameters."""
-        if not self.hermitian:
-            return (1 + self.is_complex) * rank * (self.m1 + self.m2 - rank)
-        return (
-            rank * (2 * self.m1 - rank) if self.is_complex else rank * (2 * self.m1 - rank + 1) // 2
-        )
+        general = rank * (self.m1 + self.m2 - rank)
+        if self.hermitian:
+            return general if self.is_complex else (general + rank) // 2
+        return 2 * general if self.is_complex else general
 
     def coordinates(self, rank: int) -> int:
         """Return the number of real coordinates, which counts the gauge too."""
-        return (1 + self.is_complex) * rank * (self.m1 + (not self.hermitian) * self.m2)
+        entries = rank * (self.m1 if self.hermitian else self.m1 + self.m2)
+        return 2 * entries if self.is_complex else entries
 
     def origin(self) -> Point:
         """Return the point of rank zero."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..checks import Array
 from ..designs import StoredDesign
@@ -108,6 +109,15 @@ class State:
         """Each row's weight in the gradient Σ score_i X_i."""
         return self.problem.weights * (self.problem.y - self.problem.family.mean(self.eta))
 
+    @cached_property
+    def _projector(self) -> Array | None:
+        """The map from values to their weighted regression on the covariates."""
+        covariates = self.problem.covariates
+        if sparse.issparse(covariates) or not (covariates.size and self.rank):
+            return None  # sparse covariates come orthogonal to the design
+        weighted = covariates.T * self.root**2
+        return np.linalg.solve(weighted @ covariates, weighted)
+
     def linearise(self) -> Linearisation:
         """Return the local model, with direct solves if it is small."""
         problem, point = self.problem, self.point
@@ -117,9 +127,12 @@ class State:
         else:
             shape = (len(self.eta), 0, len(point.U) + len(point.V))
             derivative = HeldDerivative(np.zeros(shape, point.U.dtype))
-        normal = Normal(problem.design, problem.manifold, point, self.score)
-        parts = (derivative, problem.covariates, self.root, self.score / self.root, normal)
-        local = Linearisation(problem.manifold, point, *parts)
+        score = self.score
+        if self._projector is not None:  # `moved` lets the covariates take up their share of it
+            score = score - score @ problem.covariates @ self._projector
+        normal = Normal(problem.design, problem.manifold, point, score)
+        rows = (problem.covariates, self._projector, self.root, self.score / self.root)
+        local = Linearisation(problem.manifold, point, derivative, *rows, normal)
         return self.factorised(local) if local.size <= LARGEST_DIRECT else local
 
     def factorised(self, local: Linearisation) -> Linearisation:
@@ -135,10 +148,17 @@ class State:
         return self.problem.at(self.point, self.coefficients, signal)
 
     def moved(self, local: Linearisation, step: Array) -> "State":
-        """Take a step that is given in the coordinates of the local model."""
-        problem, signal = self.problem, None
-        (tangent,), (change,) = local.parts(step[None])
+        """Take a step that is given in the coordinates of the local model.
+
+        The covariates offset the true change in the signal, and not its linear part. The rest may
+        be huge, since it holds the design's mean.
+        """
+        problem, (tangent, change) = self.problem, np.split(step, [local.tangent_size])
         point = problem.manifold.retraction(self.point, tangent) if self.rank else self.point
         if problem.is_rounded and self.rank:  # round the change alone, which shrinks with the steps
             signal = self.signal + problem.predict(problem.manifold.difference(point, self.point))
+        else:
+            signal = problem.predict(point)
+        if self._projector is not None:
+            change = change - self._projector @ (signal - self.signal)
         return problem.at(point, self.coefficients + change, signal)

@@ -13,13 +13,13 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..checks import Array
+from ..cholesky import cholesky, inverse
 from ..designs import DenseDesign, StoredDesign
 from ..designs.dense import probes
 from ..designs.entries import EntryDesign
 from ..designs.rank_one import OperatorDesign
 from ..designs.responses import ResponseDesign
 from ..geometry import operator_norm, times
-from .cholesky import cholesky, inverse
 from .linearisation import SINGULAR
 from .manifold import Manifold, Point
 from .problem import ROUNDING
@@ -73,9 +73,8 @@ class Whitened(NamedTuple):
 def unchanged(design: StoredDesign) -> Whitened:
     """Take a design as whitened already."""
     count, m1, m2 = design.shape
-    return Whitened(
-        design, Whitening(_diagonal(np.ones(m1)), _diagonal(np.ones(m2))), np.ones(count)
-    )
+    identities = _diagonal(np.ones(m1)), _diagonal(np.ones(m2))
+    return Whitened(design, Whitening(*identities), np.ones(count))
 
 
 def _diagonal(entries: Array) -> Any:
@@ -84,7 +83,7 @@ def _diagonal(entries: Array) -> Any:
 
 
 def _second_moment(rows: Array) -> Array:
-    """Return the mean of x x* over the rows x, by a real symmetric product, which halves the work."""
+    """Return the mean of x x* over the rows x, as a real symmetric product: half the work."""
     parts = rows.view(float)
     moment = parts.T @ parts / len(rows)
     if not np.iscomplexobj(rows):
@@ -93,11 +92,16 @@ def _second_moment(rows: Array) -> Array:
 
 
 def _side(table: Array, centre: bool, side: str) -> tuple[Array, Array]:
-    """Return the matrix that whitens a sketch (N, k, m), and each measurement's size in it."""
+    """Return the matrix that whitens a sketch (N, k, m), and each measurement's size in it.
+
+    The sketch is overwritten.
+    """
     unit = np.abs(table[:: 1 + len(table) // 1000]).max() or 1.0
-    table = np.multiply(table, 1 / unit, order="C")
-    mean = table.mean(axis=0) if centre else np.zeros_like(table[0])
-    table -= mean
+    table, mean = np.ascontiguousarray(table), np.zeros_like(table[0])
+    table *= 1 / unit
+    if centre:
+        mean = table.mean(axis=0)
+        table -= mean
     flat = table.reshape(-1, table.shape[-1])
     moment = _second_moment(flat)
     scales = np.sqrt(np.diag(moment).real)
@@ -126,7 +130,7 @@ def _by_moments(design: Any, hermitian: bool, centre: bool) -> Whitened:
         left, squares = _side(table, centre, "row and column")
         right = left
     else:
-        left, squares = _side(tables[0], centre, "row")
+        left, squares = _side(tables[0].copy(), centre, "row")  # the two may be one array
         right, others = _side(tables[1], centre, "column")
         if min(_spread(left), _spread(right)) > WIDE_SPREAD:
             # That entry would be scaled down by its row and again by its column: take turns.
@@ -141,8 +145,10 @@ def _normalised(design: Any, left: Any, right: Any, sizes: Array) -> Whitened:
     count, m1, m2 = design.shape
     U, V = probes(m1, 4), probes(m2, 4)
     image = design.forward_factors(left @ U, right @ V)
-    factor = (4 * m1 * m2) ** 0.25 / (linalg.norm(image - image.mean()) / count**0.5 or 1.0) ** 0.5
-    left, right = (left * factor,) * 2 if right is left else (left * factor, right * factor)
+    spread = linalg.norm(image - image.mean()) / count**0.5 or 1.0  # this norm cannot overflow
+    factor = ((4 * m1 * m2) ** 0.5 / spread) ** 0.5  # U V* has a squared norm near 4 m1 m2
+    is_shared, left = right is left, left * factor
+    right = left if is_shared else right * factor
     return Whitened(design.transformed(left, right), Whitening(left, right), sizes)
 
 
@@ -164,15 +170,16 @@ def whiten(design: StoredDesign, hermitian: bool, centre: bool) -> Whitened:
         if obstacle := design.obstacle(1):
             raise DegenerateSideError(*obstacle[:2], "it is never observed")
         left, right = (_diagonal(np.sqrt(count / counts)) for counts in design.counts())
-        whitened = design.transformed(left, right)
-        return Whitened(whitened, Whitening(left, right), whitened.sizes)
+        scaled = design.transformed(left, right)
+        return Whitened(scaled, Whitening(left, right), scaled.sizes)
     if isinstance(design, ResponseDesign):
-        left, squares = _side(design.X[:, None], False, "row")
+        left, squares = _side(design.X[:, None].copy(), False, "row")
         left, right = left * m2**0.5, _diagonal(np.ones(m2))
         sizes = np.sqrt(squares).repeat(m2)
         return Whitened(design.transformed(left, right), Whitening(left, right), sizes)
     if isinstance(design, OperatorDesign):
-        return _normalised(design, *(_diagonal(np.ones(m1)),) * 2, np.ones(count))
+        identity = _diagonal(np.ones(m1))
+        return _normalised(design, identity, identity, np.ones(count))
     if isinstance(design, DenseDesign):
         return _dense(design, hermitian, centre)
     # The mean of a rank-one design is not the product of its factors' means, so it stays in.

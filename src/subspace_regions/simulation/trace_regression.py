@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .. import checks, paper, theory
 from ..checks import Array
 from ..designs import Design, LazyGaussianDesign
+from ..designs.lazy import ROOM
 from ..estimators.split import fit_halves
 from ..geometry import operator_norm, side_distance2
 from ..model.manifold import Manifold
@@ -110,9 +111,9 @@ class TraceRegression:
         signal = design.forward(M)
         return design, signal + draw_noise(self.noise, signal, self.sigma, rng)
 
-    def _half(self, rng: np.random.Generator) -> Design:
+    def _half(self, rng: np.random.Generator, room: int) -> Design:
         if self._can_be_lazy and self.engine != "plain":
-            return LazyGaussianDesign(self.n, self.m1, self.m2, rng)
+            return LazyGaussianDesign(self.n, self.m1, self.m2, rng, room)
         return draw_design(self.design, self.n, self.m1, self.m2, rng)
 
     def __call__(self, rng: np.random.Generator) -> Row:
@@ -130,7 +131,8 @@ class TraceRegression:
             sample = Sample(design, y, Manifold(self.m1, self.m2), intercept=None)
             fit = refit(sample, given, 0)
         else:
-            first, second = (self._measure(self._half(rng), truth.M, rng) for _ in range(2))
+            rooms = ROOM, ROOM if self.method == "crossfit" else 2  # debiasing needs few queries
+            first, second = (self._measure(self._half(rng, room), truth.M, rng) for room in rooms)
             fit = fit_halves(first, second, self.method, given, self.penalty, joint_only=True)
 
         row = coverage_row(fit, U, V, self.level)

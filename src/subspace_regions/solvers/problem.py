@@ -122,7 +122,7 @@ class Spectrum:
         self._is_wide = matrix.shape[0] < matrix.shape[1]
         self._tall = tall = matrix.T if self._is_wide else matrix
         # The Gram matrix halves the cost of an SVD, but blurs values far below the largest.
-        if tol * scale**2 > 1e-14 * np.vdot(matrix, matrix):
+        if tol * scale**2 > 1e-15 * np.vdot(matrix, matrix):
             squares, self._vectors = np.linalg.eigh(tall.T @ tall)
             self.values = np.sqrt(np.maximum(squares, 0))
         else:

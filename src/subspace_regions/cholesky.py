@@ -7,7 +7,7 @@ from typing import Any
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
-from ..checks import Array
+from .checks import Array
 
 #: scipy's wheel has a BLAS of its own, whose threads go on spinning after a call, and can make
 #: numpy's ten times slower. So its calls are kept on one thread, if their results have between
@@ -44,6 +44,6 @@ def inverse(factor: Array) -> Array:
 
 
 def times_upper(rows: Array, upper: Array) -> Array:
-    """Return rows @ upper for a triangular matrix, in half the time, and in the rows' precision."""
+    """Return rows @ upper for a triangular matrix, in half the time of a full product."""
     with _threads_for(rows):
-        return blas.get_blas_funcs("trmm", [rows])(1, upper, rows.T, trans_a=True).T
+        return blas.get_blas_funcs("trmm", [rows, upper])(1, upper, rows.T, trans_a=True).T
