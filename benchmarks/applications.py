@@ -1,7 +1,7 @@
 """Tomography beside qiskit-experiments, and the applications at their largest sizes."""
 
 import numpy as np
-from common import duration, peak_bytes, report, seconds
+from common import duration, peak_bytes, report, seconds, threaded
 from qiskit.quantum_info import Statevector
 from qiskit_experiments.framework import ExperimentData
 from qiskit_experiments.library.tomography import StateTomographyAnalysis
@@ -50,7 +50,10 @@ def tomography(qubits):
 def large():
     def row(name, call, held=0):
         memory = (held + peak_bytes(call)) / 1e9
-        return {"Problem": name, "Time": duration(seconds(call)), "Peak": f"{memory:.2f} GB"}
+        times = {"Time": duration(seconds(call))}
+        with threaded():
+            times["On default threads"] = duration(seconds(call))
+        return {"Problem": name, **times, "Peak": f"{memory:.2f} GB"}
 
     for qubits in (6, 7):
         counts = sr.draw_counts(draw_state(qubits, [1], 0.03, RNG)[0], 1000, RNG)

@@ -1,5 +1,6 @@
 """What the benchmarks share: one thread, a stopwatch, and a table of results."""
 
+import os
 import platform
 import re
 import time
@@ -11,6 +12,8 @@ import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the limit re
 from threadpoolctl import threadpool_limits
 
 threadpool_limits(1)
+#: What numpy uses unless it is told otherwise.
+DEFAULT_THREADS = os.cpu_count()
 
 
 def seconds(call, repeats=3):
@@ -21,6 +24,11 @@ def seconds(call, repeats=3):
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def threaded():
+    """Return a context in which numpy has its default threads."""
+    return threadpool_limits(DEFAULT_THREADS)
 
 
 def peak_bytes(call):
@@ -47,5 +55,6 @@ def report(name, rows, peers=()):
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     software = ", ".join(f"{package} {version(package)}" for package in ("numpy", *peers))
     text = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    text += f"\nOne thread of {model[1] if model else platform.processor()}; {software}.\n"
+    processor = model[1] if model else platform.processor()
+    text += f"\n{processor}, on one thread unless stated; {software}.\n"
     (Path(__file__).parent / "results" / f"{name}.md").write_text(text, encoding="utf-8")

@@ -16,7 +16,8 @@ from common import duration, report, seconds
 from scipy import io
 
 import subspace_regions as sr
-from subspace_regions import plots, theory
+from subspace_regions import paper, plots, theory
+from subspace_regions.designs import DenseDesign
 from subspace_regions.sklearn import TraceRegressor
 
 SIZES = [(7, 11, 170), (37, 23, 1300), (83, 41, 5200)]
@@ -73,7 +74,26 @@ def questions(X, y, truth, folder):
     yield "`projection_distance2`", partial(sr.projection_distance2, fit.U, fit.V, truth.U, truth.V)
     for plot in (plots.spectrum, plots.loadings, plots.residuals):
         yield f"`plots.{plot.__name__}`", drawn(plot, fit)
-    yield "`theory.series_terms`, order 3", lambda: list(theory.series_terms(truth.M, X[0], 2, 3))
+    adjusted = sr.fit(X, y, 1, covariates=np.vander(np.linspace(-1, 1, len(y)), 4)[:, :3])
+    yield "`coefficient_intervals`", adjusted.coefficient_intervals
+    yield "`plots.rank_one_region`", drawn(plots.rank_one_region, adjusted)
+
+
+def formulas(X, y, truth):
+    (N, m1, m2), (M, U, values, V) = X.shape, truth
+    halves = [(DenseDesign(X[start::2]), y[start::2]) for start in (0, 1)]
+    yield "`paper.first_stage`", partial(paper.first_stage, halves[0], None)
+    yield "`paper.debias`", partial(paper.debias, M, halves[1])
+    yield "`paper.cross_fit`", partial(paper.cross_fit, [M, M], *halves)
+    moments = partial(paper.centre_and_scale, values, SIGMA**2, m1 + m2 - 4, N)
+    yield "`paper.centre_and_scale` and `shell`", lambda: paper.shell(*moments(), 0.95)
+    yield "`theory.series_terms`, order 3", lambda: list(theory.series_terms(M, X[0], 2, 3))
+    yield "`theory.projector`", partial(theory.projector, M, 2)
+    yield "`theory.linear_term`", partial(theory.linear_term, U, values, V, X[0])
+    setting = m1, m2, values, SIGMA, N
+    yield "`theory.expected_loss`", partial(theory.expected_loss, *setting)
+    yield "`theory.loss_deviation`", partial(theory.loss_deviation, *setting)
+    yield "`theory.lemma19_draws`, N of them", partial(theory.lemma19_draws, *setting, N)
 
 
 def applications(N, truth, rng):
@@ -102,6 +122,9 @@ def states(qubits, rng, folder):
     yield f"`draw_counts`, {size}", partial(sr.draw_counts, rho, 200)
     yield f"`load_counts`, {size}", partial(sr.load_counts, folder / "counts.json")
     yield f"`fit_counts`, {size}", partial(sr.fit_counts, counts)
+    fit = sr.fit_counts(counts)
+    yield f"`fidelity_interval`, {size}", partial(fit.fidelity_interval, state)
+    yield f"`fidelity_bound`, {size}", fit.fidelity_bound
     yield f"`fit_projectors`, {size}", partial(sr.fit_projectors, np.array(kets), clicks)
 
 
@@ -149,6 +172,7 @@ def calls(size, qubits, side, folder):
     X, y, truth = sr.make_data(m1, m2, VALUES, SIGMA, N, seed=rng)
     yield from fitting(X, y, truth, rng)
     yield from questions(X, y, truth, folder)
+    yield from formulas(X, y, truth)
     yield from applications(N, truth, rng)
     yield from states(qubits, rng, folder)
     yield from references(side)

@@ -1,6 +1,6 @@
 """One replication of the paper's experiment, beside a drawn design solved with pyproximal."""
 
-from common import duration, report, seconds
+from common import duration, report, seconds, threaded
 from peers import Race
 
 import subspace_regions as sr
@@ -22,11 +22,14 @@ def row(m):
     count = 4000 // m if is_small else 4
     ours = seconds(lambda: sr.simulate(m, m, SPECTRUM, 0.1, n, count, progress=False)) / count
     peer = drawn(m, n) if is_small else None
+    with threaded():  # the simulator keeps each replication on one thread
+        peer_threaded = drawn(m, n) if is_small else None
     return {
         "Problem": f"{m} × {m}, n = {n}",
         "`simulate`": duration(ours),
         "Drawn, with pyproximal": duration(peer) if peer else "not run",
         "Speed-up": f"**{peer / ours:.0f}×**" if peer else "",
+        "On default threads": f"{peer_threaded / ours:.0f}×" if peer else "",
     }
 
 

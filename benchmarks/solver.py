@@ -1,7 +1,7 @@
 """The default `solve_nuclear` beside pyproximal, copt and cvxpy, which may stop sooner."""
 
 import numpy as np
-from common import duration, peak_bytes, report, seconds
+from common import duration, peak_bytes, report, seconds, threaded
 from peers import Race
 
 import subspace_regions as sr
@@ -23,6 +23,8 @@ def row(m, n, design):
     repeats = range(3 if m <= 50 else 1)
     peers = {"pyproximal": min(race.pyproximal() for _ in repeats)}
     peers |= {"copt": min(race.copt() for _ in repeats), "cvxpy, SCS": race.cvxpy(LIMIT)}
+    with threaded():  # against pyproximal, the fastest peer
+        ratio = min(race.pyproximal() for _ in repeats) / seconds(ours, 5)
     held = 0 if design == "rank_one" else 1  # dense designs in memory before the call
     memory = held + peak_bytes(ours) / (8 * n * m * m)
     return {
@@ -30,6 +32,7 @@ def row(m, n, design):
         "Ours, certified": duration(time),
         **{name: duration(t) if t < np.inf else f"> {LIMIT} s" for name, t in peers.items()},
         "Speed-up": f"**{min(peers.values()) / time:.1f}×**",
+        "On default threads": f"{ratio:.1f}×",
         "Peak / design": f"{memory:.2f}",
     }
 

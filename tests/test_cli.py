@@ -29,6 +29,14 @@ def test_fit_prints_and_saves_what_the_library_gives(file, tmp_path, capsys):
         assert saved["upper"] == fit.region(0.9).upper and saved["format_version"] == 1
 
 
+@pytest.mark.parametrize(("flag", "intercept"), [("--intercept", True), ("--no-intercept", False)])
+def test_the_intercept_can_be_insisted_on_or_left_out(flag, intercept, file, capsys):
+    data = sr.load(file)
+    assert len(data) == 2 and main(["fit", file, flag]) == 0
+    fit = sr.fit(data[0], data[1], intercept=intercept)
+    assert capsys.readouterr().out.strip() == fit.summary() and bool(fit.intercept) == intercept
+
+
 def run(capsys, table, path, *options):
     """Fit a table from the command line, and return the saved arrays and the printed text."""
     table.to_csv(path / "a.csv", index=False)

@@ -1,7 +1,7 @@
 description: >
   The refit's ball on six designs, three kinds of noise and four shapes, with N = 2n between 4p and
   8p. On the Gaussian design λ_r is about 10 times the noise edge at σ = 0.25, and twice at 1.2.
-replications: 500
+replications: 1000
 seed: 13
 settings: {method: refit}
 cases:

@@ -1,6 +1,6 @@
 description: >
-  The paper's Figure 1, both panels. The paper does not print its grid of n; ours runs from just
-  above the recovery threshold to four times that.
+  The paper's Figure 1, both panels. The paper's text does not give its grid of n; ours runs from
+  just above the recovery threshold to four times that.
 replications: 500
 seed: 1
 settings: {singular_values: [16, 8, 4, 2], sigma: 0.5}

@@ -1,7 +1,7 @@
 description: >
   The chosen rank when λ_r is twice the noise edge, and when the matrix is too small to matter
   (pure noise). Each σ is set from the design's own edge.
-replications: 300
+replications: 1000
 seed: 6
 settings: {m1: 17, m2: 12, n: 220, method: refit, select_rank: true}
 cases:

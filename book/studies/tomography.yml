@@ -1,6 +1,6 @@
 description: Random states with a 3% mixed background, measured in every Pauli setting.
 experiment: tomography
-replications: 1000
+replications: 2000
 seed: 8
 grid:
   qubits: [2, 3, 4]

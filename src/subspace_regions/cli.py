@@ -42,7 +42,8 @@ def _add_fit_options(command: argparse.ArgumentParser) -> None:
     add("--family", choices=FAMILIES, help="the kind of response (default: gaussian)")
     add("--method", choices=METHODS, help="the estimator (default: refit)")
     add("--structure", choices=("general", "hermitian"), help="that of M (default: general)")
-    add("--no-intercept", dest="intercept", action="store_const", const=False, help="no constant")
+    either = argparse.BooleanOptionalAction
+    add("--intercept", action=either, help="fit a constant (default: unless M could hold it)")
     add("--seed", type=int, help="seeds the fit's random draws (default: 0)")
 
     add = command.add_argument_group("what the columns or arrays mean").add_argument

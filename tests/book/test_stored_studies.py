@@ -5,7 +5,6 @@ import pytest
 
 import subspace_regions as sr
 from subspace_regions import theory
-from subspace_regions.simulation.streams import run_replication
 from subspace_regions.simulation.studies import Study
 
 
@@ -54,21 +53,14 @@ def test_the_ball_as_the_signal_fades(study):
     assert cells.covered.min() >= 0.93 and cells.whole_space.loc[12].min() > 0.9
 
 
-def test_the_refit_on_any_design(root, study, assert_rate):
+def test_the_refit_on_any_design(study, assert_rate):
     table = study("any-design")
     strong = table[table.sigma < 1].groupby("cell")
     for _, cell in strong:
         assert_rate(cell.covered, 0.93, 0.98)
         assert_rate(cell.pvalue >= 0.2, 0.78, 0.85)
         assert_rate(cell.pvalue >= 0.01, 0.985, 0.997)
-    # The floor of 0.93 is meant for 1000 replications, so a cell below it is run on to that many.
-    settings = Study.read(root / "book" / "studies" / "any-design.yml")
-    for number, cell in table.groupby("cell"):
-        if cell.covered.mean() < 0.93:
-            given = settings.cells[number]
-            experiment, seed = settings.build(given, None), settings.stream(given)
-            more = [run_replication(experiment, seed, i)["covered"] for i in range(len(cell), 1000)]
-            assert np.mean([*cell.covered, *more]) >= 0.93
+    assert table.groupby("cell").covered.mean().min() >= 0.93
     assert (strong.bound.median() / strong.loss.quantile(0.95)).max() <= 1.25
 
 

@@ -17,7 +17,8 @@ from ..geometry import orthonormal
 from ..model.families import GAUSSIAN
 from ..model.manifold import Manifold
 from ..results import Fit, Interval
-from .counts import PauliCounts, read_counts
+from .count_tables import read_counts
+from .counts import PauliCounts
 from .tomogram import GROSS_ERROR, ProjectorCounts, Tomogram
 from .witnesses import Witnesses
 

@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from .. import checks, theory
-from ..applications.counts import MAX_QUBITS
+from ..applications.count_tables import MAX_QUBITS
 from ..files.writing import check_destination
 from ..model.families import FAMILIES
 from ..model.manifold import Manifold

@@ -52,7 +52,7 @@ def estimate(sample: Sample, rank: int | None, seed: int) -> tuple[Candidate, li
             return candidate, notes
     note = (
         "No intercept was fitted: on this design a constant cannot be told from a change in M, "
-        "so M holds it. Pass intercept=True to insist."
+        "so M holds it. To insist, pass intercept=True or --intercept."
     )
     return bare, [note, *bare_notes]
 

@@ -37,7 +37,7 @@ class Request:
 
 @dataclass(eq=False, repr=False)
 class Data:
-    """The content of a data file. It unpacks as ``X, y``.
+    """The content of a data file. It also acts as the pair ``(X, y)``.
 
     Attributes:
         X: The design: (N, m1, m2) matrices, (N, predictors), or (N, 2) rows and columns of the
@@ -62,6 +62,12 @@ class Data:
 
     def __iter__(self) -> Iterator[Array]:
         return iter((self.X, self.y))
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.X, self.y)[index]
+
+    def __len__(self) -> int:
+        return 2
 
     def __repr__(self) -> str:
         return f"Data(layout={self.layout!r}, X: {self.X.shape}, y: {self.y.shape})"

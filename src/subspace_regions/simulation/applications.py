@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import checks
-from ..applications.counts import MAX_QUBITS, draw_counts
+from ..applications.count_tables import MAX_QUBITS
+from ..applications.counts import draw_counts
 from ..applications.deconvolution import convolution_design
 from ..applications.phase_retrieval import fit_intensities
 from ..applications.tomography import fit_counts

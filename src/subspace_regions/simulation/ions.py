@@ -14,7 +14,8 @@ from urllib.request import urlopen
 import numpy as np
 
 from .. import checks
-from ..applications.counts import Counts, draw_counts
+from ..applications.count_tables import Counts
+from ..applications.counts import draw_counts
 from ..applications.tomography import fit_counts
 from ..checks import Array
 from .streams import Row

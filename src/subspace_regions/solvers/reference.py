@@ -85,7 +85,5 @@ def solve_cvxpy(X: ArrayLike | Design, y: ArrayLike, penalty: float, tol: float 
     if A.value is None:
         raise RuntimeError(f"solve_cvxpy found no solution: SCS reports {problem.status}")
     norm, iterations = float(np.linalg.norm(A.value, "nuc")), problem.solver_stats.num_iters or 0
-    solution = Iterate.at(design, y, np.asarray(A.value)).certified(
-        y, penalty, norm, iterations, tol
-    )
-    return solution.reported("solve_cvxpy")
+    iterate = Iterate.at(design, y, np.asarray(A.value))
+    return iterate.certified(y, penalty, norm, iterations, tol).reported("solve_cvxpy")
