@@ -230,6 +230,28 @@ def test_the_intercept_takes_up_any_mean_of_the_design(offset, family, rng):
     assert shifted.region().upper == pytest.approx(plain.region().upper, rel=0.02)
 
 
+@pytest.mark.parametrize("size", [1e3, 1e6])
+def test_a_covariate_takes_up_its_share_of_the_design(size, rng):
+    X, y, _ = sr.make_data(10, 8, [4, 2], 0.2, 300)
+    z, pattern = rng.normal(size=300), rng.normal(size=(10, 8))
+    plain, mixed = (
+        sr.fit(X + s * np.multiply.outer(z, pattern), y, covariates=z) for s in (0, size)
+    )
+    assert mixed.region().distance2(plain.U, plain.V) < 1e-4 * plain.region().upper
+    assert mixed.region().upper == pytest.approx(plain.region().upper, rel=1e-3)
+
+
+def test_factors_with_a_large_mean_do_not_trap_the_intercept():
+    for seed in range(10):
+        rng, truth = (
+            np.random.default_rng(seed),
+            sr.make_data(10, 8, [4, 2], 1, 1, seed=seed + 100)[2],
+        )
+        design = sr.RankOneDesign(rng.normal(1000, 1, (300, 10)), rng.normal(1000, 1, (300, 8)))
+        fit = sr.fit(design, design.forward(truth.M) + 0.2 * rng.normal(size=300))
+        assert fit.sigma == pytest.approx(0.2, abs=0.03)
+
+
 def test_a_large_design_that_is_nearly_blind_is_factorised_in_double(monkeypatch):
     rng = np.random.default_rng(0)
     X, _, truth = sr.make_data(45, 50, [4], 0.2, 2400)

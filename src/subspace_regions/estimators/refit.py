@@ -16,7 +16,7 @@ from ..results import Fit
 from .candidate import Candidate
 from .identification import at_fault, obstacle, require_room
 from .sandwich import Sandwich
-from .selection import at_rank, best_rank, intercept_is_confounded
+from .selection import at_rank, best_rank, intercept_is_collinear, intercept_is_needed
 from .setting import Sample, Setting
 
 #: A fit shows its progress once it has lasted this many seconds.
@@ -45,10 +45,10 @@ def estimate(sample: Sample, rank: int | None, seed: int) -> tuple[Candidate, li
                 "is redundant, or add measurements in which it varies by itself."
             ) from None
         candidate, notes = _solved(setting, rank)
-        if sample.intercept is not None or not intercept_is_confounded(candidate):
+        if sample.intercept is not None or not intercept_is_collinear(candidate):
             return candidate, notes
         bare, bare_notes = _solved(setting.without_intercept(), rank)
-        if not bare.local.is_determined:
+        if intercept_is_needed(candidate, bare):
             return candidate, notes
     note = (
         "No intercept was fitted: on this design a constant cannot be told from a change in M, "

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..checks import NotIdentifiedError
+from ..checks import Array, NotIdentifiedError
 from ..model.optimiser import descend
 from ..model.problem import State
 from ..model.search import GLANCE, SAFE_OVERLAP, grow, origin, overlap, steadied, truncated
@@ -21,6 +21,9 @@ LOOK_AHEAD = 2
 COLLINEAR = 10.0
 #: A collinear intercept stays only if it is this many standard errors from zero.
 CLEAR_INTERCEPT = 3.0
+#: Nor does it stay if the fit without it leaves under this share of the variance. Dropping a
+#: parameter cannot do that, so the fit with it is a false minimum.
+FALSE_MINIMUM = 0.5
 
 
 def at_rank(setting: Setting, rank: int) -> Candidate:
@@ -33,10 +36,9 @@ def at_rank(setting: Setting, rank: int) -> Candidate:
 
 def _is_clear(lower: State, higher: State) -> bool:
     """Tell whether one more component gains plainly more than it would from noise."""
-    count, m1, m2 = lower.problem.design.shape
+    _, m1, m2 = lower.problem.design.shape
     edge = (math.sqrt(m1 - lower.rank) + math.sqrt(m2 - lower.rank)) ** 2
-    variance = lower.loss / (count - lower.problem.parameters(lower.rank))
-    return not lower.is_exact and lower.loss - higher.loss >= CLEAR_GAIN * edge * variance
+    return not lower.is_exact and lower.loss - higher.loss >= CLEAR_GAIN * edge * lower.variance
 
 
 def _rough_fit(setting: Setting) -> State:
@@ -96,24 +98,35 @@ def best_rank(setting: Setting) -> tuple[Candidate, NotIdentifiedError | None]:
     return candidate, None
 
 
-def intercept_is_confounded(candidate: Candidate) -> bool:
-    """Tell whether M could nearly hold the constant, and the data do not keep the two apart.
+def intercept_is_collinear(candidate: Candidate) -> bool:
+    """Tell whether M could nearly hold the constant.
 
     With sampled entries the constant is itself a matrix of rank one. The intercept can then run
     off to infinity with M following it, while the fit hardly changes.
     """
-    local, problem = candidate.local, candidate.setting.problem
     if candidate.rank == 0:
         return False
-    # The first covariate is the constant, and the others are orthogonal to it.
-    first = np.eye(1, problem.covariates.shape[1])
-    form = local.functional(np.zeros((1, local.tangent_size)), first)
+    local, form = candidate.local, _intercept(candidate)
     if (solution := local.solve(form, curved=False)) is None or not local.is_determined:
         return True
     # This is the variance that not knowing the intercept adds to M, over that of a usual parameter.
     tangent = local.parts(solution)[0]
-    if np.vdot(tangent, tangent) / np.vdot(form, solution) * local.scale < COLLINEAR:
+    return bool(np.vdot(tangent, tangent) / np.vdot(form, solution) * local.scale >= COLLINEAR)
+
+
+def intercept_is_needed(candidate: Candidate, bare: Candidate) -> bool:
+    """Tell whether a fit with a collinear intercept is to be kept, given the fit without one."""
+    if not bare.local.is_determined:
+        return True
+    is_regular = candidate.local.is_determined and candidate.minima.best.converged
+    if not is_regular or bare.state.variance < FALSE_MINIMUM * candidate.state.variance:
         return False
-    error = math.sqrt(candidate.noise.form(form)[0])
-    is_clear = abs(candidate.state.coefficients[0]) > CLEAR_INTERCEPT * error
-    return not (is_clear and candidate.minima.best.converged)
+    error = math.sqrt(candidate.noise.form(_intercept(candidate))[0])
+    return bool(abs(candidate.state.coefficients[0]) > CLEAR_INTERCEPT * error)
+
+
+def _intercept(candidate: Candidate) -> Array:
+    """Return the intercept as a linear form. It is the first covariate; the rest are centred."""
+    local = candidate.local
+    first = np.eye(1, local.covariates.shape[1])
+    return local.functional(np.zeros((1, local.tangent_size)), first)

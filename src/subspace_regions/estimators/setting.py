@@ -75,18 +75,17 @@ class Setting:
     @classmethod
     def of(cls, sample: Sample, seed: int, progress: Callable[[int], None]) -> "Setting":
         y, family, unit = sample.y, sample.family, 1.0
-        if family.noise:  # such a design comes orthonormal, and in the family's units
-            design, whitening, sizes, rounded = unchanged(sample.design)
-        else:
-            hermitian = sample.manifold.hermitian
-            whitened = whiten(sample.design, hermitian, sample.has_intercept)
-            design, whitening, sizes, rounded = whitened
-            if family.is_linear:
-                unit = float(np.abs(y).max()) or 1.0
         covariates, to_coefficients = sample.covariates, None
         if not sparse.issparse(covariates):
             given = int(sample.has_intercept), covariates, sample.covariate_names
             covariates, to_coefficients = orthogonal_covariates(np.ones((len(y), 1)), *given)
+        if family.noise:  # such a design comes orthonormal, and in the family's units
+            design, whitening, sizes, rounded = unchanged(sample.design)
+        else:
+            whitened = whiten(sample.design, sample.manifold.hermitian, covariates)
+            design, whitening, sizes, rounded = whitened
+            if family.is_linear:
+                unit = float(np.abs(y).max()) or 1.0
         weights = np.ones(len(y)) if sample.weights is None else sample.weights
         sizes = sizes * np.sqrt(weights)
         usual = np.median(sizes) or sizes.mean()
@@ -112,7 +111,7 @@ class Setting:
         """The groups, in an order that the data fix."""
         sample, (count, m1, m2) = self.sample, self.problem.design.shape
         labels = np.arange(count) // sample.width if sample.groups is None else sample.groups
-        image = self.problem.design.forward_factors(probes(m1, 1), probes(m2, 1))
+        image = sample.design.forward_factors(probes(m1, 1), probes(m2, 1))
         key = self.problem.centred(image)
         return Groups.ordered(labels, key / (np.abs(key).max() or 1.0) + self.problem.y)
 

@@ -94,6 +94,11 @@ class State:
         return self.point.rank
 
     @property
+    def variance(self) -> float:
+        """The loss for each spare row."""
+        return self.loss / max(len(self.eta) - self.problem.parameters(self.rank), 1)
+
+    @property
     def is_exact(self) -> bool:
         """Whether the residual is no more than rounding."""
         size = self.problem.y @ self.problem.y + self.signal @ self.signal

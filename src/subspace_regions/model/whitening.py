@@ -91,22 +91,27 @@ def _second_moment(rows: Array) -> Array:
     return moment[::2, ::2] + moment[1::2, 1::2] + 1j * (moment[1::2, ::2] - moment[::2, 1::2])
 
 
-def _side(table: Array, centre: bool, side: str) -> tuple[Array, Array]:
+def _side(table: Array, covariates: Array | None, side: str) -> tuple[Array, Array]:
     """Return the matrix that whitens a sketch (N, k, m), and each measurement's size in it.
 
-    The sketch is overwritten.
+    What the `covariates` explain is taken out first. The sketch is overwritten.
     """
     unit = np.abs(table[:: 1 + len(table) // 1000]).max() or 1.0
-    table, mean = np.ascontiguousarray(table), np.zeros_like(table[0])
+    table, explained = np.ascontiguousarray(table), np.zeros(table.shape[-1])
     table *= 1 / unit
-    if centre:
-        mean = table.mean(axis=0)
-        table -= mean
+    if covariates is not None:
+        coefficients = np.tensordot(covariates.T, table, 1) / len(table)
+        table -= np.tensordot(covariates, coefficients, 1)
+        explained = np.abs(coefficients).max(axis=(0, 1), initial=0)
     flat = table.reshape(-1, table.shape[-1])
     moment = _second_moment(flat)
     scales = np.sqrt(np.diag(moment).real)
-    if (dead := np.flatnonzero(scales <= ROUNDING * np.abs(mean).max(axis=0))).size:
-        fault = "constant, like the intercept" if mean[:, dead[0]].any() else "never observed"
+    if (dead := np.flatnonzero(scales <= ROUNDING * explained)).size:
+        fault = (
+            "constant, or moves with the covariates alone"
+            if explained[dead[0]]
+            else "never observed"
+        )
         raise DegenerateSideError(side, dead, f"it is {fault}")
     correlations = moment / np.outer(scales, scales)
     factor = cholesky(correlations)
@@ -123,28 +128,32 @@ def _spread(whitener: Array) -> float:
     return lengths.max() / lengths.min()
 
 
-def _by_moments(design: Any, hermitian: bool, centre: bool) -> Whitened:
+def _by_moments(design: Any, hermitian: bool, covariates: Array | None) -> Whitened:
     tables = design.sketch()
     if hermitian:
         table = tables[0] if design.is_hermitian else np.concatenate(tables, axis=1)
-        left, squares = _side(table, centre, "row and column")
+        left, squares = _side(table, covariates, "row and column")
         right = left
     else:
-        left, squares = _side(tables[0].copy(), centre, "row")  # the two may be one array
-        right, others = _side(tables[1], centre, "column")
+        left, squares = _side(tables[0].copy(), covariates, "row")  # the two may be one array
+        right, others = _side(tables[1], covariates, "column")
         if min(_spread(left), _spread(right)) > WIDE_SPREAD:
             # That entry would be scaled down by its row and again by its column: take turns.
             tables = design.transformed(left, np.eye(len(right))).sketch()
-            right, others = _side(tables[1], centre, "column")
+            right, others = _side(tables[1], covariates, "column")
         squares = squares + others
-    return _normalised(design, left, right, np.sqrt(squares))
+    return _normalised(design, left, right, np.sqrt(squares), covariates)
 
 
-def _normalised(design: Any, left: Any, right: Any, sizes: Array) -> Whitened:
+def _normalised(
+    design: Any, left: Any, right: Any, sizes: Array, covariates: Array | None = None
+) -> Whitened:
     """Scale the maps so that ⟨X_i, W⟩ has a mean square near 1 when W has norm 1."""
     count, m1, m2 = design.shape
     U, V = probes(m1, 4), probes(m2, 4)
     image = design.forward_factors(left @ U, right @ V)
+    if covariates is not None:
+        image -= covariates @ (image @ covariates) / count
     spread = linalg.norm(image - image.mean()) / count**0.5 or 1.0  # this norm cannot overflow
     factor = ((4 * m1 * m2) ** 0.5 / spread) ** 0.5  # U V* has a squared norm near 4 m1 m2
     is_shared, left = right is left, left * factor
@@ -152,19 +161,21 @@ def _normalised(design: Any, left: Any, right: Any, sizes: Array) -> Whitened:
     return Whitened(design.transformed(left, right), Whitening(left, right), sizes)
 
 
-def _dense(design: DenseDesign, hermitian: bool, centre: bool) -> Whitened:
+def _dense(design: DenseDesign, hermitian: bool, covariates: Array) -> Whitened:
     """Whiten a large design in single precision, and again in double if that proves too coarse."""
     if math.prod(design.shape) > LARGEST_UNROUNDED:
         with suppress(DegenerateSideError):
-            rounded, whitening, sizes, _ = _by_moments(design.single_precision(), hermitian, centre)
+            rounded, whitening, sizes, _ = _by_moments(
+                design.single_precision(), hermitian, covariates
+            )
             sides = whitening.left, whitening.right
             if design.entry_size * math.prod(map(operator_norm, sides)) <= MOST_MAGNIFIED:
                 return Whitened(design.transformed(*sides), whitening, sizes, rounded)
-    return _by_moments(design, hermitian, centre)
+    return _by_moments(design, hermitian, covariates)
 
 
-def whiten(design: StoredDesign, hermitian: bool, centre: bool) -> Whitened:
-    """Whiten a design; about its mean if `centre`. Raise `DegenerateSideError` if that fails."""
+def whiten(design: StoredDesign, hermitian: bool, covariates: Array) -> Whitened:
+    """Whiten a design, given the covariates. Raise `DegenerateSideError` if that fails."""
     count, m1, m2 = design.shape
     if isinstance(design, EntryDesign):
         if obstacle := design.obstacle(1):
@@ -173,7 +184,7 @@ def whiten(design: StoredDesign, hermitian: bool, centre: bool) -> Whitened:
         scaled = design.transformed(left, right)
         return Whitened(scaled, Whitening(left, right), scaled.sizes)
     if isinstance(design, ResponseDesign):
-        left, squares = _side(design.X[:, None].copy(), False, "row")
+        left, squares = _side(design.X[:, None].copy(), None, "row")
         left, right = left * m2**0.5, _diagonal(np.ones(m2))
         sizes = np.sqrt(squares).repeat(m2)
         return Whitened(design.transformed(left, right), Whitening(left, right), sizes)
@@ -181,9 +192,9 @@ def whiten(design: StoredDesign, hermitian: bool, centre: bool) -> Whitened:
         identity = _diagonal(np.ones(m1))
         return _normalised(design, identity, identity, np.ones(count))
     if isinstance(design, DenseDesign):
-        return _dense(design, hermitian, centre)
+        return _dense(design, hermitian, covariates)
     # The mean of a rank-one design is not the product of its factors' means, so it stays in.
-    whitened = _by_moments(design, hermitian, centre=False)
+    whitened = _by_moments(design, hermitian, None)
     if math.prod(design.shape) > LARGEST_UNROUNDED:
         return whitened._replace(rounded=whitened.design.single_precision())
     return whitened
