@@ -253,7 +253,7 @@ def test_factors_with_a_large_mean_do_not_trap_the_intercept():
 
 
 def test_a_large_design_that_is_nearly_blind_is_factorised_in_double(monkeypatch):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)  # not the data's seed, which would draw the true U again
     X, _, truth = sr.make_data(45, 50, [4], 0.2, 2400)
     blind = np.outer(rng.normal(size=45), truth.V) / 45**0.5
     X -= 0.9999 * np.tensordot(X, blind)[:, None, None] * blind / np.sum(blind**2)
@@ -276,6 +276,11 @@ def test_the_errors_of_a_huge_component_are_not_fitted_as_further_ones(seed):
     X, y, _ = sr.make_data(25, 30, [1000, 1], 0.1, 750, seed=seed)
     (rank, choosing), (_, given) = steps_of(X, y, None), steps_of(X, y, 2)
     assert rank == 2 and choosing <= 2 * given
+
+
+def test_looking_ahead_finds_the_rank_with_hardly_more_rows_than_parameters():
+    fits = [sr.fit(*sr.make_data(12, 10, [3, 2], 0.001, 56, seed=seed)[:2]) for seed in range(8)]
+    assert sum(fit.rank == 2 for fit in fits) >= 7
 
 
 def test_a_slow_fit_shows_its_progress(monkeypatch, capsys):

@@ -16,6 +16,8 @@ from .rounded import Rounded, rounded
 CACHE_BLOCK = 100_000
 #: A sketch of one side has about this many rows for each entry, which whitens it to 20%.
 SKETCH_ROWS = 100
+#: Entries within this factor of 1 are rounded as they are, which is faster than scaling them.
+MODERATE = 1e4
 
 
 @lru_cache
@@ -52,7 +54,8 @@ class DenseDesign(StoredDesign):
 
     def single_precision(self) -> Rounded:
         single = copy(self)
-        single._flat, scale = rounded(self._flat, self.entry_size)
+        is_moderate = 1 / MODERATE < self.entry_size < MODERATE
+        single._flat, scale = rounded(self._flat, 1.0 if is_moderate else self.entry_size)
         return Rounded(single, scale)
 
     def rows(self, index: Array | slice) -> "DenseDesign":

@@ -7,6 +7,11 @@ from ..geometry import times
 from .base import Derivative
 
 
+def _product(rows: Array, table: Array) -> Array:
+    """Return rows @ table. A few rows go one by one, which spares BLAS a copy of the table."""
+    return (rows[:, None] @ table)[:, 0] if len(rows) <= 3 else rows @ table
+
+
 class HeldDerivative(Derivative):
     """A table of shape (N, r, m1 + m2), whose row i is (X_i V, X_i* U).
 
@@ -31,10 +36,11 @@ class HeldDerivative(Derivative):
         return np.concatenate([times(B, left), times(C, right)], axis=-1)
 
     def forward(self, pairs: Array) -> Array:
-        return self._as_real(self._turned(pairs, False)) @ self._real.T
+        return _product(self._as_real(self._turned(pairs, False)), self._real.T)
 
     def adjoint(self, values: Array) -> Array:
-        sums = (values.astype(self._real.dtype, copy=False) @ self._real).view(self._table.dtype)
+        values = values.astype(self._real.dtype, copy=False)
+        sums = _product(values, self._real).view(self._table.dtype)
         return self._turned(sums.reshape(len(values), *self._table.shape[1:]), True)
 
     def toarray(self) -> Array:

@@ -15,8 +15,10 @@ from .base import Derivative, Multiply, StoredDesign
 def rounded(array: Array, scale: float | None = None) -> tuple[Array, float]:
     """Return array / scale in single precision, and the scale: by default the root mean square."""
     scale = scale or math.sqrt(np.vdot(array, array).real / array.size) or 1.0
-    single = np.empty(array.shape, np.complex64 if array.dtype.kind == "c" else np.float32)
-    return np.multiply(array, 1 / scale, out=single, casting="same_kind"), scale
+    kind = np.complex64 if array.dtype.kind == "c" else np.float32
+    if scale == 1:
+        return array.astype(kind, order="C"), scale
+    return np.multiply(array, 1 / scale, out=np.empty(array.shape, kind)), scale
 
 
 def _restored(single: Array, scale: float) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from ..checks import Array, NotIdentifiedError
 from ..model.optimiser import descend
 from ..model.problem import State
-from ..model.search import GLANCE, SAFE_OVERLAP, grow, origin, overlap, steadied, truncated
+from ..model.search import GLANCE, SAFE_OVERLAP, grow, origin, overlap, steadied
 from .candidate import Candidate
 from .identification import has_room, obstacle
 from .setting import Setting
@@ -53,16 +53,6 @@ def _rough_fit(setting: Setting) -> State:
             if overlap(higher := step.state, step.local) > SAFE_OVERLAP:
                 return higher  # on a hard design, every further rank would seem to gain
         state = steadied(higher)
-    return _pruned(state) if state.rank > 1 else state
-
-
-def _pruned(state: State) -> State:
-    """Descend while steps halve the loss, and drop what only stood for the others' errors."""
-    before = math.inf
-    while state.loss < before / 2 and not state.is_exact:
-        before, state = state.loss, descend(state, max_steps=1).state
-    while state.rank > 1 and not _is_clear(lower := truncated(state), state):
-        state = lower
     return state
 
 
