@@ -273,7 +273,7 @@ def steps_of(X, y, rank):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_errors_of_a_huge_component_are_not_fitted_as_further_ones(seed):
-    X, y, _ = sr.make_data(25, 30, [1000, 1], 0.1, 750, seed=seed)
+    X, y, _ = sr.make_data(40, 44, [1000, 1], 0.1, 1176, seed=seed)
     (rank, choosing), (_, given) = steps_of(X, y, None), steps_of(X, y, 2)
     assert rank == 2 and choosing <= 2 * given
 
