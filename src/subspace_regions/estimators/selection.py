@@ -48,11 +48,12 @@ def _rough_fit(setting: Setting) -> State:
         first = grow(state)
         return first if first.point.values[0] > CLEAR_GAIN * sample.family.negligible else state
     while has_room(sample, state.rank + 1) and _is_clear(state, higher := grow(state)):
-        if higher.rank == 1:
-            step = descend(higher, max_steps=1)
-            if overlap(higher := step.state, step.local) > SAFE_OVERLAP:
-                return higher  # on a hard design, every further rank would seem to gain
         state = steadied(higher)
+        if state.rank == 1:
+            step = descend(state, max_steps=1)
+            state = step.state
+            if overlap(state, step.local) > SAFE_OVERLAP:
+                break  # on a hard design, every further rank would seem to gain
     return state
 
 
@@ -109,7 +110,8 @@ def intercept_is_needed(candidate: Candidate, bare: Candidate) -> bool:
     if not bare.local.is_determined:
         return True
     is_regular = candidate.local.is_determined and candidate.minima.best.converged
-    if not is_regular or bare.state.variance < FALSE_MINIMUM * candidate.state.variance:
+    is_beaten = bare.state.variance < FALSE_MINIMUM * candidate.state.variance
+    if not is_regular or (is_beaten and not candidate.state.is_exact):
         return False
     error = math.sqrt(candidate.noise.form(_intercept(candidate))[0])
     return bool(abs(candidate.state.coefficients[0]) > CLEAR_INTERCEPT * error)

@@ -103,8 +103,6 @@ class Linearisation:
     def transpose(self, values: Array) -> Array:
         """Return Jᵀ values."""
         weighted = self._weighted(values)
-        if not self.covariates.shape[1]:
-            return self._tangent_adjoint(weighted).astype(float)
         return self.functional(self._tangent_adjoint(weighted), weighted @ self.covariates)
 
     def scores(self, values: Array, groups: Groups) -> Array | None:

@@ -107,12 +107,9 @@ def _side(table: Array, covariates: Array | None, side: str) -> tuple[Array, Arr
     moment = _second_moment(flat)
     scales = np.sqrt(np.diag(moment).real)
     if (dead := np.flatnonzero(scales <= ROUNDING * explained)).size:
-        fault = (
-            "constant, or moves with the covariates alone"
-            if explained[dead[0]]
-            else "never observed"
-        )
-        raise DegenerateSideError(side, dead, f"it is {fault}")
+        if explained[dead[0]]:
+            raise DegenerateSideError(side, dead, "it is constant, or follows the covariates")
+        raise DegenerateSideError(side, dead, "it is never observed")
     correlations = moment / np.outer(scales, scales)
     factor = cholesky(correlations)
     if factor is None or np.diag(factor).real.min() ** 2 < SINGULAR:
@@ -165,12 +162,10 @@ def _dense(design: DenseDesign, hermitian: bool, covariates: Array) -> Whitened:
     """Whiten a large design in single precision, and again in double if that proves too coarse."""
     if math.prod(design.shape) > LARGEST_UNROUNDED:
         with suppress(DegenerateSideError):
-            rounded, whitening, sizes, _ = _by_moments(
-                design.single_precision(), hermitian, covariates
-            )
-            sides = whitening.left, whitening.right
+            single = _by_moments(design.single_precision(), hermitian, covariates)
+            sides = single.whitening.left, single.whitening.right
             if design.entry_size * math.prod(map(operator_norm, sides)) <= MOST_MAGNIFIED:
-                return Whitened(design.transformed(*sides), whitening, sizes, rounded)
+                return single._replace(design=design.transformed(*sides), rounded=single.design)
     return _by_moments(design, hermitian, covariates)
 
 
