@@ -16,7 +16,7 @@ threadpool_limits(1)
 DEFAULT_THREADS = os.cpu_count()
 
 
-def seconds(call, repeats=3):
+def seconds(call, repeats=5):
     """Return the shortest time of several calls. A slow call is made only once."""
     times = []
     while len(times) < repeats and sum(times) < 4:

@@ -47,6 +47,17 @@ def test_the_default_is_as_good_as_the_best_fixed_penalty(m1, m2, values, sigma,
     assert default == pytest.approx(min(fixed), rel=0.15)
 
 
+@pytest.mark.parametrize("shape", [(60, 70), (70, 60)])
+def test_tracking_the_leading_vectors_changes_neither_the_answer_nor_the_steps(shape, monkeypatch):
+    X, y, truth = sr.make_data(*shape, [30, 6, 1], 0.05, 1500)
+    tracked = solve_scale_free(DenseDesign(X), y)
+    monkeypatch.setattr(message_passing, "TRACKED_SHARE", 0)
+    whole = solve_scale_free(DenseDesign(X), y)
+    distance = np.linalg.norm(tracked.matrix - whole.matrix)
+    assert 0 < distance < 0.02 * np.linalg.norm(truth.M - whole.matrix)
+    assert abs(tracked.iterations - whole.iterations) <= 2
+
+
 def test_at_the_recovery_threshold_the_fit_does_not_slide_into_interpolation(monkeypatch):
     monkeypatch.setattr(message_passing, "descend", lambda *_: pytest.fail("it did not settle"))
     for seed in range(25):

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..checks import Array
-from ..geometry import times
 from .base import Derivative
 
 
@@ -32,8 +31,11 @@ class HeldDerivative(Derivative):
         if self._sides is None:
             return pairs
         left, right = (side.conj() if is_adjoint else side.T for side in self._sides)
-        B, C = pairs[..., : len(left)], pairs[..., len(left) :]
-        return np.concatenate([times(B, left), times(C, right)], axis=-1)
+        rows, m1 = pairs.reshape(-1, pairs.shape[-1]), len(left)
+        turned = np.empty(rows.shape, np.result_type(rows, left))
+        np.matmul(rows[:, :m1], left, out=turned[:, :m1])
+        np.matmul(rows[:, m1:], right, out=turned[:, m1:])
+        return turned.reshape(pairs.shape)
 
     def forward(self, pairs: Array) -> Array:
         return _product(self._as_real(self._turned(pairs, False)), self._real.T)

@@ -107,21 +107,19 @@ class Resampled(Noise):
             sums = (multipliers @ scores).astype(float)
         return self.solve(sums, curved)
 
-    def _loss(self, angles: Angles) -> "_AngleLoss | _FitLoss":
-        return _AngleLoss(self, angles) if isinstance(self.local, Factorised) else _FitLoss(self)
-
     def errors(self, count: int, angles: Angles) -> Array:
         if self.groups.count > MANY_GROUPS:
-            return self._factor * self._mean_studentiser(angles) * self._many(count, angles)
-        scores, mu = self.local.scores(self.jackknifed, self.groups), self._loss(angles)
+            return self._factor * self._mean_studentiser() * self._many(count, angles)
+        scores = self.local.scores(self.jackknifed, self.groups)
+        mu = _AngleLoss(self, angles) if isinstance(self.local, Factorised) else _FitLoss(self)
         multipliers = normals(count, self.groups.count)
         own = mu.of_draws(multipliers, self._solved(multipliers, scores, curved=False))
         z = self._solved(multipliers, scores, curved=True)
         return self._factor * z * np.sqrt(mu.observed / np.where(own, own, np.inf))[:, None]
 
-    def _mean_studentiser(self, angles: Angles) -> float:
+    def _mean_studentiser(self) -> float:
         """Return √(μ(e)/μ(e*)), with μ(e*) averaged over a few draws."""
-        groups, mu = self.groups.count, self._loss(angles)
+        groups, mu = self.groups.count, _FitLoss(self)
         multipliers = normals(max(FACTOR_ROWS // len(self.local.root), 3), groups)
         own = mu.of_draws(multipliers, self._solved(multipliers, None, curved=False)).sum()
         # The same multipliers without the fit are a control variate, whose mean is μ(ẽ).

@@ -130,14 +130,14 @@ class Linearisation:
         if not self.manifold.hermitian:
             right = self.normal.times(B.reshape(-1, B.shape[-1]).T, True).T.reshape(C.shape)
         values = np.where(self.point.values, self.point.values, np.inf)[:, None]
-        image = np.zeros_like(z)
-        image[:, : self.tangent_size] = self.manifold.packed(left / values, right / values)
-        return image
+        return self._padded(self.manifold.packed(left / values, right / values))
 
     def _gauge(self, z: Array) -> Array:
-        image = np.zeros_like(z)
-        image[:, : self.tangent_size] = self.manifold.gauge(self.point, z[:, : self.tangent_size])
-        return image
+        return self._padded(self.manifold.gauge(self.point, z[:, : self.tangent_size]))
+
+    def _padded(self, tangent: Array) -> Array:
+        """Return tangent coordinates, followed by zeros for the covariates."""
+        return np.hstack([tangent, np.zeros((len(tangent), self.covariates.shape[1]))])
 
     @cached_property
     def scale(self) -> float:

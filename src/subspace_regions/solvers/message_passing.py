@@ -26,6 +26,11 @@ PILOT_TOL = 0.02
 SETTLED = 0.04
 #: While each step multiplies τ by less than this, the error is mostly that of the start.
 WARMING_UP = 0.7
+#: Until then only the values above the noise edge matter. Their vectors are tracked from step to
+#: step, with this many more, in which further components can emerge.
+SPARE_VECTORS = 8
+#: Tracking is faster than a whole decomposition for up to this share of the vectors.
+TRACKED_SHARE = 0.25
 #: The most degrees of freedom for each measurement. The threshold is raised to keep within this,
 #: since at 1 the fit would interpolate, and its residuals would no longer show the noise.
 MAX_ONSAGER = 0.98
@@ -75,19 +80,23 @@ def solve_scale_free(design: Design, y: Array) -> Solution:
     message, correction = y, current.descent / 2
     smallest = start = length(y)
     last_move, last_noise, is_warming_up, step = current.matrix, math.inf, True, 1.0
+    leading = None
     for iteration in range(1, 301):
         if not NOISE_FREE * start < length(current.residual) < 3 * start:
             break
         noise = length(message) / n
-        spectrum = Spectrum(current.matrix + correction, noise, PILOT_TOL)
+        # The optimal shrinker forgets the start sooner than soft thresholding does.
+        is_warming_up = is_warming_up and noise < WARMING_UP * last_noise
+        tracked = leading if is_warming_up else None
+        spectrum = Spectrum(current.matrix + correction, noise, PILOT_TOL, tracked)
         signal = signal_parts(spectrum.values, noise, m1, m2)
         # By Stein's lemma, an estimate has about ⟨estimate, G⟩/noise degrees of freedom. These are
         # their shares of n, for each unit of each singular value, kept positive despite rounding.
         costs = np.maximum(spectrum.values - signal, 1e-12 * noise) / (n * noise**2)
-        # The optimal shrinker forgets the start sooner than soft thresholding does.
-        is_warming_up = is_warming_up and noise < WARMING_UP * last_noise
         if is_warming_up:
             values = signal[signal > 0]
+            count = len(values) + SPARE_VECTORS
+            leading = spectrum.leading(count) if count < TRACKED_SHARE * min(m1, m2) else None
         else:
             affordable = _threshold_with_total(spectrum.values, costs, MAX_ONSAGER)
             threshold = max(best_threshold(spectrum.values, signal), affordable)

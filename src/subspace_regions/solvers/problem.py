@@ -115,19 +115,30 @@ def length(array: Array) -> float:
 class Spectrum:
     """A matrix's singular values, in increasing order, and the means to replace them.
 
-    Values near `scale` have a relative error of at most `tol`.
+    Values near `scale` have a relative error of at most `tol`. Or, if the `leading` vectors of a
+    like matrix are given, that many values are estimated, by one step of subspace iteration.
     """
 
-    def __init__(self, matrix: Array, scale: float, tol: float) -> None:
+    def __init__(
+        self, matrix: Array, scale: float, tol: float, leading: Array | None = None
+    ) -> None:
         self._is_wide = matrix.shape[0] < matrix.shape[1]
         self._tall = tall = matrix.T if self._is_wide else matrix
+        if leading is not None:
+            basis = np.linalg.qr(tall.T @ (tall @ leading)).Q
+            _, values, rows = np.linalg.svd(tall @ basis, full_matrices=False)
+            self.values, self._vectors = values[::-1], basis @ rows[::-1].T
         # The Gram matrix halves the cost of an SVD, but blurs values far below the largest.
-        if tol * scale**2 > 1e-15 * np.vdot(matrix, matrix):
+        elif tol * scale**2 > 1e-15 * np.vdot(matrix, matrix):
             squares, self._vectors = np.linalg.eigh(tall.T @ tall)
             self.values = np.sqrt(np.maximum(squares, 0))
         else:
             _, values, rows = np.linalg.svd(tall, full_matrices=False)
             self.values, self._vectors = values[::-1], rows[::-1].T
+
+    def leading(self, count: int) -> Array:
+        """Return up to `count` leading singular vectors, of the shorter side."""
+        return self._vectors[:, -count:]
 
     def above(self, threshold: float) -> Array:
         """Return the singular values that exceed the threshold."""
