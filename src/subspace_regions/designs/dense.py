@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..checks import Array
 from .base import Design, StoredDesign
-from .held import HeldDerivative
+from .held import HeldDerivative, rows_times
 from .rounded import Rounded, rounded
 
 #: The numbers in a block of matrices that stays in the processor's cache.
@@ -84,7 +84,7 @@ class DenseDesign(StoredDesign):
         block = 1 + CACHE_BLOCK // (m1 * m2)
         for rows in (slice(start, start + block) for start in range(0, count, block)):
             X = matrices[rows]
-            XV = (V_t @ X.reshape(-1, m2).T).reshape(-1, len(X), m1)
+            XV = rows_times(V_t, X.reshape(-1, m2).T).reshape(-1, len(X), m1)
             table[rows, :, :m1], table[rows, :, m1:] = XV.swapaxes(0, 1), (U_star @ X).conj()
         return HeldDerivative(table, self._sides)
 

@@ -5,10 +5,13 @@ import numpy as np
 from ..checks import Array
 from .base import Derivative
 
+#: Up to this many rows, products with vectors beat one product of matrices, which copies the table.
+FEW_ROWS = 4
 
-def _product(rows: Array, table: Array) -> Array:
-    """Return rows @ table. A few rows go one by one, which spares BLAS a copy of the table."""
-    return (rows[:, None] @ table)[:, 0] if len(rows) <= 3 else rows @ table
+
+def rows_times(rows: Array, table: Array) -> Array:
+    """Return rows @ table, for a large table."""
+    return (rows[:, None] @ table)[:, 0] if len(rows) <= FEW_ROWS else rows @ table
 
 
 class HeldDerivative(Derivative):
@@ -38,11 +41,11 @@ class HeldDerivative(Derivative):
         return turned.reshape(pairs.shape)
 
     def forward(self, pairs: Array) -> Array:
-        return _product(self._as_real(self._turned(pairs, False)), self._real.T)
+        return rows_times(self._as_real(self._turned(pairs, False)), self._real.T)
 
     def adjoint(self, values: Array) -> Array:
         values = values.astype(self._real.dtype, copy=False)
-        sums = _product(values, self._real).view(self._table.dtype)
+        sums = rows_times(values, self._real).view(self._table.dtype)
         return self._turned(sums.reshape(len(values), *self._table.shape[1:]), True)
 
     def toarray(self) -> Array:
