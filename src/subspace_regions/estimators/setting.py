@@ -111,7 +111,11 @@ class Setting:
         """The groups, in an order that the data fix."""
         sample, (count, m1, m2) = self.sample, self.problem.design.shape
         labels = np.arange(count) // sample.width if sample.groups is None else sample.groups
-        image = sample.design.forward_factors(probes(m1, 1), probes(m2, 1))
+        probe = Point(probes(m1, 1), np.ones(1), probes(m2, 1))
+        if self.problem.is_rounded:  # the same numbers, in half the time
+            image = self.problem.predict(self.whitening.whitened(probe))
+        else:
+            image = sample.design.forward_factors(probe.U, probe.V)
         key = self.problem.centred(image)
         return Groups.ordered(labels, key / (np.abs(key).max() or 1.0) + self.problem.y)
 

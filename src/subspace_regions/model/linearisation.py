@@ -124,13 +124,21 @@ class Linearisation:
 
     def curvature(self, z: Array) -> Array:
         """Return K z, where zᵀK z = 2⟨Σ e_i X_i, B⊥ Λ⁻¹ C⊥*⟩ is the manifold's second order."""
-        B, C = self.manifold.halves(z[:, : self.tangent_size])
+        tied = self._tied(z[:, : self.tangent_size])
+        return self._padded(tied * self._inverse_values.repeat(self.manifold.coordinates(1)))
+
+    def _tied(self, tangent: Array) -> Array:
+        """Apply K without its factor Λ⁻¹. It then acts on every component alike."""
+        B, C = self.manifold.halves(tangent)
         left = self.normal.times(C.reshape(-1, C.shape[-1]).T, False).T.reshape(B.shape)
         right = left
         if not self.manifold.hermitian:
             right = self.normal.times(B.reshape(-1, B.shape[-1]).T, True).T.reshape(C.shape)
-        values = np.where(self.point.values, self.point.values, np.inf)[:, None]
-        return self._padded(self.manifold.packed(left / values, right / values))
+        return self.manifold.packed(left, right)
+
+    @cached_property
+    def _inverse_values(self) -> Array:
+        return 1 / np.where(self.point.values, self.point.values, np.inf)
 
     def _gauge(self, z: Array) -> Array:
         return self._padded(self.manifold.gauge(self.point, z[:, : self.tangent_size]))
@@ -252,7 +260,12 @@ class Factorised(Linearisation):
 
     @cached_property
     def _hessian(self) -> Array:
-        return self._gram - self.curvature(np.eye(self.size))
+        width, hessian = self.manifold.coordinates(1), self._gram.copy()
+        block = self._tied(np.eye(width))
+        for k, factor in enumerate(self._inverse_values):
+            component = slice(k * width, (k + 1) * width)
+            hessian[component, component] -= factor * block
+        return hessian
 
     @cached_property
     def _factors(self) -> dict[tuple[bool, float], Array | None]:

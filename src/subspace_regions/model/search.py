@@ -196,9 +196,7 @@ class Search:
         problem, rank = self.problem, state.rank
         if self._least_squares is not None:
             point = problem.manifold.decompose(self._least_squares, rank)
-            U = np.linalg.solve(self.whitening.left, point.U)
-            V = np.linalg.solve(self.whitening.right, point.V)
-            point = problem.manifold.refactor(Point(U, point.values, V), rank)
+            point = problem.manifold.refactor(self.whitening.whitened(point), rank)
             yield _replaced(origin(problem), point)
         swapped = _rescaled(truncated(state), _mirror(state))
         yield replace(swapped, point=problem.manifold.refactor(swapped.point, rank))

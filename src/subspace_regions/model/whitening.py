@@ -49,6 +49,11 @@ class Whitening:
         factors = Point(self.left @ point.U, point.values, self.right @ point.V)
         return manifold.refactor(factors, point.rank) if point.rank else point
 
+    def whitened(self, point: Point) -> Point:
+        """Return the W that stands for an M, in factors that are not orthonormal."""
+        U, V = np.linalg.solve(self.left, point.U), np.linalg.solve(self.right, point.V)
+        return Point(U, point.values, V)
+
     def original_halves(
         self, B: Array, C: Array, point: Point, original: Point
     ) -> tuple[Array, Array]:
