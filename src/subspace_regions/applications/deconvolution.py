@@ -96,8 +96,11 @@ def convolution_design(B: Array, C: Array, mode: str = "circular") -> Array:
     checks.within_limit("the design of the convolution", 2 * size * B.shape[1] * C.shape[1])
     is_complex = np.iscomplexobj(B) or np.iscomplexobj(C)
     forward, backward = (fft.fft, fft.ifft) if is_complex else (fft.rfft, fft.irfft)
-    spectra = forward(B, size, axis=0)[:, :, None] * forward(C, size, axis=0)[:, None, :]
-    return backward(spectra, size, axis=0)[start : start + count]
+    T = np.empty((count, B.shape[1], C.shape[1]), complex if is_complex else float)
+    spectra = forward(C, size, axis=0)
+    for j, spectrum in enumerate(forward(B.T, size)):
+        T[:, j] = backward(spectrum[:, None] * spectra, size, axis=0)[start : start + count]
+    return T
 
 
 def _fitting_modes(B: Array, C: Array, count: int) -> list[str]:

@@ -1,6 +1,8 @@
 """One replication of each application, for `replicate` and for stored studies."""
 
+import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +13,7 @@ from ..applications.counts import draw_counts
 from ..applications.deconvolution import convolution_design
 from ..applications.phase_retrieval import fit_intensities
 from ..applications.tomography import fit_counts
-from ..checks import Array
+from ..checks import Array, LackOfFitWarning
 from ..designs import DenseDesign, RankOneDesign
 from ..estimators.refit import refit
 from ..estimators.setting import Sample
@@ -40,6 +42,11 @@ def draw_state(
     return rho, np.linalg.eigh(rho)[1][:, ::-1][:, : len(weights)]
 
 
+def _quietly() -> AbstractContextManager[None]:
+    """The model is right in these experiments, so a lack of fit is chance, and needs no warning."""
+    return warnings.catch_warnings(action="ignore", category=LackOfFitWarning)
+
+
 def _with_paper(
     design: DenseDesign | RankOneDesign, y: Array, a: Array, b: Array, level: float
 ) -> Row:
@@ -66,7 +73,8 @@ class Tomography:
 
     def __call__(self, rng: np.random.Generator) -> Row:
         rho, states = draw_state(self.qubits, self.weights, self.background, rng)
-        fit = fit_counts(draw_counts(rho, self.shots, rng), len(self.weights))
+        with _quietly():
+            fit = fit_counts(draw_counts(rho, self.shots, rng), len(self.weights))
         lower, upper = fit.fidelity_interval(states[:, 0], self.level)
         covered = lower <= min(np.vdot(states[:, 0], rho @ states[:, 0]).real, 1) <= upper
         return coverage_row(fit, states, states, self.level) | {"covered_fidelity": covered}
@@ -98,7 +106,8 @@ class PhaseRetrieval:
             y = self.sigma**2 * rng.poisson(y / self.sigma**2)
         else:
             y += self.sigma * rng.standard_normal(self.N)
-        row = coverage_row(fit_intensities(vectors, y), signal, signal, self.level)
+        with _quietly():
+            row = coverage_row(fit_intensities(vectors, y), signal, signal, self.level)
         if self.is_complex:
             return row
         return row | _with_paper(RankOneDesign(vectors), y, signal, signal, self.level)
