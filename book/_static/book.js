@@ -105,5 +105,6 @@ addEventListener("click", (event) => event.target.closest("dialog a[href]")?.clo
 
 addEventListener("load", async () => {
   await MathJax.startup.promise;
+  await document.fonts.ready;
   document.querySelector(":target")?.scrollIntoView({ behavior: "instant" });
 });
