@@ -1,6 +1,5 @@
 """Repeating an experiment that a chapter writes out itself."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..checks import LackOfFitWarning
 from ..simulation.engine import replicate
-from ..simulation.streams import Row
+from ..simulation.streams import Row, ignoring_lack_of_fit
 
 
 def _run(experiment: Callable[..., Row], settings: dict[str, Any], rng: np.random.Generator) -> Row:
-    with warnings.catch_warnings(action="ignore", category=LackOfFitWarning):
+    with ignoring_lack_of_fit():
         return experiment(rng, **settings)
 
 
@@ -25,6 +23,8 @@ def repeat(
 
     Among thousands of fits some report a lack of fit by chance, so that warning is silenced.
 
+    >>> import warnings
+    >>> from subspace_regions import LackOfFitWarning
     >>> def experiment(rng, size):
     ...     warnings.warn("by chance", LackOfFitWarning)
     ...     return {"size": size}

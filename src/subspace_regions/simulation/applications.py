@@ -1,8 +1,6 @@
 """One replication of each application, for `replicate` and for stored studies."""
 
-import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +11,14 @@ from ..applications.counts import draw_counts
 from ..applications.deconvolution import convolution_design
 from ..applications.phase_retrieval import fit_intensities
 from ..applications.tomography import fit_counts
-from ..checks import Array, LackOfFitWarning
+from ..checks import Array
 from ..designs import DenseDesign, RankOneDesign
 from ..estimators.refit import refit
 from ..estimators.setting import Sample
 from ..estimators.split import fit_halves
 from ..geometry import orthonormal
 from ..model.manifold import Manifold
-from .streams import Row
+from .streams import Row, ignoring_lack_of_fit
 from .trace_regression import coverage_row, paper_row
 
 
@@ -40,11 +38,6 @@ def draw_state(
     rho = (1 - background) * (states * weights) @ states.conj().T / np.sum(weights)
     rho += background * mixed @ mixed.conj().T / np.linalg.norm(mixed) ** 2
     return rho, np.linalg.eigh(rho)[1][:, ::-1][:, : len(weights)]
-
-
-def _quietly() -> AbstractContextManager[None]:
-    """The model is right in these experiments, so a lack of fit is chance, and needs no warning."""
-    return warnings.catch_warnings(action="ignore", category=LackOfFitWarning)
 
 
 def _with_paper(
@@ -73,7 +66,7 @@ class Tomography:
 
     def __call__(self, rng: np.random.Generator) -> Row:
         rho, states = draw_state(self.qubits, self.weights, self.background, rng)
-        with _quietly():
+        with ignoring_lack_of_fit():
             fit = fit_counts(draw_counts(rho, self.shots, rng), len(self.weights))
         lower, upper = fit.fidelity_interval(states[:, 0], self.level)
         covered = lower <= min(np.vdot(states[:, 0], rho @ states[:, 0]).real, 1) <= upper
@@ -106,7 +99,7 @@ class PhaseRetrieval:
             y = self.sigma**2 * rng.poisson(y / self.sigma**2)
         else:
             y += self.sigma * rng.standard_normal(self.N)
-        with _quietly():
+        with ignoring_lack_of_fit():
             row = coverage_row(fit_intensities(vectors, y), signal, signal, self.level)
         if self.is_complex:
             return row

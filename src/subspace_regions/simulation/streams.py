@@ -1,12 +1,21 @@
 """One replication on its own random stream. This module needs numpy alone."""
 
+import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
+from ..checks import LackOfFitWarning
+
 Row = dict[str, Any]
 Experiment = Callable[[np.random.Generator], Row]
+
+
+def ignoring_lack_of_fit() -> AbstractContextManager[None]:
+    """Silence that warning, which some of thousands of fits give by chance."""
+    return warnings.catch_warnings(action="ignore", category=LackOfFitWarning)
 
 
 def run_replication(experiment: Experiment, seed: int | tuple[int, ...], index: int) -> Row:
